@@ -1,0 +1,64 @@
+AC_PREREQ([2.69])
+AC_INIT([opscope], [0.1.0])
+AC_CONFIG_SRCDIR([libop/base/format.h])
+AC_CONFIG_AUX_DIR([.autotools])
+AC_CONFIG_MACRO_DIRS([.autotools])
+AC_CONFIG_HEADERS([config.h])
+AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_USE_SYSTEM_EXTENSIONS
+AC_SYS_LARGEFILE
+AC_PROG_LN_S
+: ${AR_FLAGS=cr}
+AM_PROG_AR
+LT_INIT([disable-static])
+AC_CANONICAL_HOST
+
+# OP_NEED(VARIABLE, HEADER, FUNCTION, LIBRARIES, PACKAGE)
+# Sets VARIABLE_LIBS, or notes the Debian package, so that one run names all that are missing.
+missing=
+AC_DEFUN([OP_NEED], [
+	found=no
+	AC_CHECK_HEADER([$2], [
+		saved_LIBS=$LIBS
+		LIBS="$4 $LIBS"
+		AC_CHECK_FUNC([$3], [found=yes])
+		LIBS=$saved_LIBS])
+	AS_IF([test $found = no], [missing="$missing $5"])
+	AC_SUBST([$1_LIBS], ["$4"])])
+
+OP_NEED([ELF], [libelf.h], [elf_begin], [-lelf], [libelf-dev])
+OP_NEED([DW], [elfutils/libdw.h], [dwarf_getcfi_elf], [-ldw], [libdw-dev])
+OP_NEED([OPCODES], [dis-asm.h], [disassembler], [-lopcodes -lbfd], [binutils-dev])
+OP_NEED([IBERTY], [libiberty/demangle.h], [cplus_demangle], [-liberty], [libiberty-dev])
+OP_NEED([POPT], [popt.h], [poptGetContext], [-lpopt], [libpopt-dev])
+OP_NEED([PFM], [perfmon/pfmlib.h], [pfm_initialize], [-lpfm], [libpfm4-dev])
+OP_NEED([ZSTD], [zstd.h], [ZSTD_compressCCtx], [-lzstd], [libzstd-dev])
+AC_CHECK_HEADER([xxhash.h], [], [missing="$missing libxxhash-dev"])
+
+AC_ARG_WITH([java], [AS_HELP_STRING([--with-java=DIR],
+	[the JDK whose headers build the agent (default: JAVA_HOME, else that of javac)])],
+	[], [with_java=$JAVA_HOME])
+AS_IF([test ! -f "$with_java/include/jvmti.h" && javac=`command -v javac`],
+	[javac=`readlink -f "$javac"`; with_java=${javac%/bin/javac}])
+AS_IF([test -f "$with_java/include/jvmti.h"], [], [missing="$missing default-jdk-headless"])
+AC_SUBST([JNI_CPPFLAGS], ["-isystem $with_java/include -isystem $with_java/include/linux"])
+
+AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing dependencies. On Debian or Ubuntu, run:
+  apt-get install$missing])])
+
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
+AC_ARG_ENABLE([asan], [AS_HELP_STRING([--enable-asan], [build with AddressSanitizer])])
+AC_ARG_ENABLE([ubsan], [AS_HELP_STRING([--enable-ubsan], [build with UndefinedBehaviorSanitizer])])
+WARNING_CFLAGS="-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wvla"
+AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
+AS_IF([test "$enable_asan" = yes], [SANITIZER_CFLAGS="-fsanitize=address -fno-omit-frame-pointer"])
+AS_IF([test "$enable_ubsan" = yes],
+	[SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=undefined -fno-sanitize-recover=undefined"])
+AC_SUBST([WARNING_CFLAGS])
+AC_SUBST([SANITIZER_CFLAGS])
+
+AC_CONFIG_FILES([Makefile])
+AC_OUTPUT

@@ -1,0 +1,36 @@
+LIBC_ONLY_SOURCES += \
+	%D%/buffer.c \
+	%D%/buffer.h \
+	%D%/clock.h \
+	%D%/cursor.h \
+	%D%/format.c \
+	%D%/format.h \
+	%D%/hash.c \
+	%D%/hash.h \
+	%D%/io.c \
+	%D%/io.h
+
+libop_a_SOURCES += \
+	%D%/alloc.c \
+	%D%/alloc.h \
+	%D%/chunk_reader.c \
+	%D%/chunk_reader.h \
+	%D%/chunk_writer.c \
+	%D%/chunk_writer.h \
+	%D%/error.c \
+	%D%/error.h \
+	%D%/file.c \
+	%D%/file.h \
+	%D%/install.c \
+	%D%/install.h \
+	%D%/intern.c \
+	%D%/intern.h \
+	%D%/map.c \
+	%D%/map.h \
+	%D%/ranges.c \
+	%D%/ranges.h \
+	%D%/text.c \
+	%D%/text.h \
+	%D%/units.c \
+	%D%/units.h \
+	%D%/vector.h

@@ -1,0 +1,3 @@
+libop_a_SOURCES += \
+	%D%/cli.c \
+	%D%/cli.h

@@ -1,0 +1,10 @@
+# Everything but the commands' own files, so that tests and fuzz targets can link it.
+noinst_LIBRARIES += libpp.a
+libpp_a_SOURCES =
+libpp_a_CFLAGS = $(AM_CFLAGS) -fPIC
+LIBPP = libpp.a $(LIBOP)
+
+include pp/jitconv/Makefile.inc
+include pp/model/Makefile.inc
+include pp/report/Makefile.inc
+include pp/annotate/Makefile.inc
