@@ -1,0 +1,58 @@
+// The collector: turns a source's records into slices. Both front ends drive it the same way:
+//
+//   while (running) { op_collector_wait(...); op_collector_step(...); }
+#pragma once
+
+#include <poll.h>
+
+#include "daemon/source/perf_source.h"
+#include "libop/session/info.h"
+
+struct op_collector_options {
+	enum op_scope_kind scope;
+	pid_t pid;
+	const struct op_event_list *events; // as the source left them
+	const char *session_dir; // absolute; the collector makes and owns its jprof directory
+	const char *session; // a name; slices are added to it
+	mode_t session_mode; // for the session's directory, if it has to be made
+	bool remove_logs; // remove closed logs in the jprof directory once they are read
+
+	const char *producer; // these three become the slice's properties
+	const char *command;
+	const char *separate;
+	const char *vmlinux; // or NULL
+	bool no_kernel_symbols;
+	const op_strings *only_images; // keep only processes that run these paths; NULL for all
+	uint32_t depth_limit; // frames kept of each stack; 0 for all
+	const op_strings *notices; // stored in each slice; may be NULL
+
+	// Told of each new notice and of each failure to write. `trace` is told details, with a
+	// topic from operf's --verbose. Either may be NULL.
+	void (*notify)(const char *text);
+	void (*trace)(const char *topic, const char *text);
+};
+
+struct op_collector;
+
+// Borrows the source and all that the options point to. No slice is open yet.
+OP_CHECK struct op_error *op_collector_new(const struct op_collector_options *options,
+					   struct op_source *source,
+					   struct op_collector **collector);
+void op_collector_free(struct op_collector *collector);
+OP_DEFINE_AUTO(op_collector)
+
+// Opens a slice, creating the session if need be. While none is open, processes are followed and
+// samples are dropped.
+OP_CHECK struct op_error *op_collector_begin_slice(struct op_collector *collector);
+// Like op_collector_dump(), then closes the slice. Does nothing if none is open.
+OP_CHECK struct op_error *op_collector_end_slice(struct op_collector *collector);
+
+// Sleeps until there is work, a signal, or an event on one of the caller's descriptors.
+void op_collector_wait(struct op_collector *collector, struct pollfd *fds, size_t count);
+// Handles what has arrived, and writes it out about once a second.
+void op_collector_step(struct op_collector *collector);
+// Returns when everything up to now is on disk, named and converted.
+OP_CHECK struct op_error *op_collector_dump(struct op_collector *collector);
+
+// Sums since op_collector_new().
+struct op_progress op_collector_totals(const struct op_collector *collector);

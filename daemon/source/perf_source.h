@@ -1,0 +1,28 @@
+// The kernel's perf_event rings as a record source.
+#pragma once
+
+#include <sys/types.h>
+
+#include "daemon/source/source.h"
+#include "libop/event/event.h"
+
+enum op_scope_kind {
+	OP_SCOPE_COMMAND, // a child that has yet to exec, and its descendants; starts at its exec
+	OP_SCOPE_PROCESS, // every thread of a running process, and what they start
+	OP_SCOPE_SYSTEM,
+};
+
+struct op_perf_options {
+	enum op_scope_kind scope;
+	pid_t pid;
+	// Opening may narrow them, such as to user space only, and then updates their `info`.
+	struct op_event_list *events;
+	uint64_t register_mask; // for events with stacks; 0 for the kernel's call chain alone
+	uint32_t stack_copy_size;
+	size_t ring_size; // of each CPU's sample ring; 0 suits it to the rate and the limits
+};
+
+// Opens it disabled, except that a command's source enables itself. Appends to `notices` what
+// the user should know of how it had to adapt.
+OP_CHECK struct op_error *op_perf_source_open(const struct op_perf_options *options,
+					      op_strings *notices, struct op_source **source);

@@ -1,0 +1,102 @@
+// Where the collector's records come from: the kernel's rings, or a script in a test.
+#pragma once
+
+#include "libop/base/cursor.h"
+#include "libop/base/error.h"
+
+enum op_trace_type {
+	OP_TRACE_SAMPLE,
+	OP_TRACE_MAPPING, // of executable memory
+	OP_TRACE_FORK, // a new process if tgid == tid, else a new thread
+	OP_TRACE_COMM,
+	OP_TRACE_EXEC, // has `comm` too
+	OP_TRACE_EXIT, // of one thread
+	OP_TRACE_KERNEL_SYMBOL, // BPF or other kernel code came or went
+	OP_TRACE_LOST_SAMPLES,
+	OP_TRACE_LOST_RECORDS, // of any type but samples
+	OP_TRACE_THROTTLE,
+};
+
+enum op_trace_abi { OP_ABI_NONE, OP_ABI_32, OP_ABI_64 };
+
+struct op_trace_sample {
+	uint32_t event; // an index into the events that were asked for
+	uint64_t period;
+	uint64_t ip;
+	bool in_kernel;
+	// Leaf first, without the kernel's context markers. Empty for an event without stacks.
+	const uint64_t *kernel_chain;
+	size_t kernel_depth;
+	const uint64_t *user_chain; // by frame pointers
+	size_t user_depth;
+	enum op_trace_abi abi; // OP_ABI_NONE if there are no user registers
+	const uint64_t *registers; // those of the register mask, lowest bit first
+	struct op_bytes stack; // the valid part of the copy, from the user stack pointer up
+};
+
+struct op_trace_mapping {
+	uint64_t start;
+	uint64_t size;
+	uint64_t offset;
+	uint64_t device; // as makedev(). This and `inode` are 0 when there is a build-id.
+	uint64_t inode;
+	struct op_bytes build_id;
+	const char *path; // as the kernel gives it: "//anon", "[vdso]", "/x/lib.so (deleted)"
+};
+
+struct op_trace_fork {
+	uint32_t parent_tgid;
+	uint32_t parent_tid;
+};
+
+struct op_trace_kernel_symbol {
+	uint64_t address;
+	uint32_t size;
+	bool removed;
+	const char *name;
+};
+
+struct op_trace {
+	enum op_trace_type type;
+	uint64_t time;
+	uint32_t tgid; // 0 for a task outside our PID namespace, or one that was already reaped
+	uint32_t tid;
+	uint32_t cpu;
+	union {
+		struct op_trace_sample sample;
+		struct op_trace_mapping mapping;
+		struct op_trace_fork fork;
+		const char *comm;
+		struct op_trace_kernel_symbol kernel_symbol;
+		uint64_t lost;
+	};
+};
+
+struct op_source;
+
+struct op_source_type {
+	// Takes in what has arrived, and returns a time before which nothing more will. That is a
+	// little before now; once the source is disabled, it is now.
+	uint64_t (*fetch)(struct op_source *source);
+	// The oldest fetched record up to that time, valid until the next call. False if none.
+	bool (*next)(struct op_source *source, struct op_trace *trace);
+	// Starts or pauses sampling. Records about processes flow either way.
+	struct op_error *(*enable)(struct op_source *source, bool on);
+	// The CPU time that the profiled processes have used while it was enabled.
+	uint64_t (*cpu_time)(struct op_source *source);
+	void (*free)(struct op_source *source);
+};
+
+// The first member of each source's own struct.
+struct op_source {
+	const struct op_source_type *type;
+	// Readable, until the next fetch(), when a record about a process has arrived or samples
+	// are piling up. -1 if the source never needs to wake the collector.
+	int wake_fd;
+};
+
+static inline void op_source_free(struct op_source *source)
+{
+	source->type->free(source);
+}
+OP_DEFINE_AUTO(op_source)

@@ -1,0 +1,59 @@
+// The stream of code events. Every kind of JIT log is read through this, and nothing downstream
+// knows which kind it was.
+//
+// Most code is never sampled, so an event is small, and the rest is fetched on demand.
+#pragma once
+
+#include "libop/base/error.h"
+#include "libop/session/code.h"
+
+enum op_code_event_type {
+	OP_CODE_LOADED, // address, size, flags, cookie. It ends whatever it overlaps.
+	OP_CODE_UNLOADED, // address
+	OP_CODE_MOVED, // address, new_address
+	OP_CODE_THREAD_NAMED, // tid as the process sees it, text
+	OP_CODE_RUNTIME_DESCRIBED, // data: a varint format, then facts that unwinding needs
+	OP_CODE_EXITING, // the process waits briefly for release()
+	OP_CODE_CLOSED, // the writer has stopped
+};
+
+// `text` and `data` are valid until the source's next call of next().
+struct op_code_event {
+	enum op_code_event_type type;
+	uint64_t time; // on the writer's CLOCK_MONOTONIC, or 0 if the source has no times
+	uint64_t address;
+	uint64_t new_address;
+	uint32_t size;
+	uint32_t flags; // as in struct op_code
+	uint64_t cookie; // below 2^56
+	uint32_t tid;
+	const char *text;
+	struct op_bytes data;
+};
+
+struct op_code_source;
+
+struct op_code_source_type {
+	// False if there is no event for now. A growing log may have more later.
+	bool (*next)(struct op_code_source *source, struct op_code_event *event);
+	// The code behind a cookie, valid until the next call of code().
+	bool (*code)(struct op_code_source *source, uint64_t cookie, struct op_code *code);
+	// A method that such code refers to, valid until the next call of method().
+	bool (*method)(struct op_code_source *source, uint64_t id, struct op_method *method);
+	// Lets an exiting process go on. May be NULL.
+	void (*release)(struct op_code_source *source);
+	// What had to be skipped so far, as a warning for the user, or NULL.
+	struct op_error *(*damage)(struct op_code_source *source);
+	void (*free)(struct op_code_source *source);
+};
+
+// The first member of each reader's own struct.
+struct op_code_source {
+	const struct op_code_source_type *type;
+};
+
+static inline void op_code_source_free(struct op_code_source *source)
+{
+	source->type->free(source);
+}
+OP_DEFINE_AUTO(op_code_source)

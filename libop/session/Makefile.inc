@@ -1,0 +1,21 @@
+LIBC_ONLY_SOURCES += \
+	%D%/code.c \
+	%D%/code.h \
+	%D%/info.c \
+	%D%/info.h \
+	%D%/names.c \
+	%D%/names.h \
+	%D%/scopes.c \
+	%D%/scopes.h
+
+libop_a_SOURCES += \
+	%D%/code_file.c \
+	%D%/code_file.h \
+	%D%/layout.c \
+	%D%/layout.h \
+	%D%/sample_reader.c \
+	%D%/sample_reader.h \
+	%D%/sample_writer.c \
+	%D%/sample_writer.h \
+	%D%/samples.c \
+	%D%/samples.h

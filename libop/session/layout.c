@@ -1,0 +1,144 @@
+#include "libop/session/layout.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/random.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+enum { SESSION_NAME_LIMIT = 200 };
+
+static bool is_directory(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
+}
+
+char *op_session_dir(const char *option, const char *fallback)
+{
+	const char *variable = getenv(OP_SESSION_DIR_VARIABLE);
+
+	if (!fallback)
+		fallback = is_directory(OP_LOCAL_SESSION_DIR) ? OP_LOCAL_SESSION_DIR :
+								OP_DAEMON_SESSION_DIR;
+	char *path = op_absolute_path(option ? option : variable && *variable ? variable : fallback);
+	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
+		path[--length] = 0;
+	return path;
+}
+
+char *op_session_path(const char *session_dir, const char *name)
+{
+	if (name[0] == '/' || name[0] == '.')
+		return op_absolute_path(name);
+	return op_format("%s/samples/%s", session_dir, name);
+}
+
+struct op_error *op_session_check_name(const char *name)
+{
+	bool usable = *name && *name != '.' && strlen(name) <= SESSION_NAME_LIMIT;
+
+	for (const char *at = name; *at; at++)
+		usable &= *at != '/' && *at != ',' && (unsigned char)*at >= ' ';
+	if (usable)
+		return NULL;
+	return op_error_new("'%s' cannot name a session; use 1 to %d characters, with no '/' or "
+			    "',' and no '.' first",
+			    name, SESSION_NAME_LIMIT);
+}
+
+struct op_error *op_session_list(const char *session_dir, op_strings *names)
+{
+	op_auto_free char *samples = op_format("%s/samples", session_dir);
+	op_auto(op_strings) op_strings entries = { 0 };
+
+	OP_TRY(op_list_directory(AT_FDCWD, samples, &entries));
+	op_vector_each(entry, &entries) {
+		op_auto_free char *path = op_format("%s/%s", samples, *entry);
+
+		if (**entry != '.' && is_directory(path))
+			op_vector_push(names, op_take(entry));
+	}
+	return NULL;
+}
+
+// Slices are told by name alone, so that listing a large session opens none of them.
+static bool is_slice_name(const char *name)
+{
+	for (const char *shape = "00000000T000000.000000Z-"; *shape; shape++, name++)
+		if (*shape == '0' ? *name < '0' || *name > '9' : *name != *shape)
+			return false;
+	return *name && !name[strspn(name, "0123456789abcdef")];
+}
+
+struct op_error *op_session_slices(const char *session_path, op_strings *slices)
+{
+	op_auto(op_strings) op_strings entries = { 0 };
+
+	OP_TRY(op_list_directory(AT_FDCWD, session_path, &entries));
+	op_vector_each(entry, &entries)
+		if (is_slice_name(*entry))
+			op_vector_push(slices, op_format("%s/%s", session_path, *entry));
+	return NULL;
+}
+
+char *op_slice_name(uint64_t wall_time)
+{
+	struct timespec time = op_to_timespec(wall_time);
+	uint32_t unique;
+	struct tm parts;
+	char text[32];
+
+	if (getrandom(&unique, sizeof(unique), GRND_NONBLOCK) != sizeof(unique))
+		unique = getpid();
+	strftime(text, sizeof(text), "%Y%m%dT%H%M%S", gmtime_r(&time.tv_sec, &parts));
+	return op_format("%s.%06ldZ-%06x", text, time.tv_nsec / 1000, unique & 0xffffff);
+}
+
+char *op_process_file_name(const struct op_process_id *id, const char *suffix)
+{
+	return op_format("%" PRIu32 "-%" PRIu64 "-%" PRIu32 "%s", id->tgid, id->start, id->execs,
+			 suffix);
+}
+
+struct op_error *op_session_lock(const char *session_dir, int *fd)
+{
+	op_auto_free char *path = op_format("%s/lock", session_dir);
+	op_auto_close int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
+	struct flock whole = { .l_type = F_WRLCK };
+
+	if (lock < 0)
+		return op_error_sys(errno, "cannot create %s", path);
+	if (fcntl(lock, F_OFD_SETLK, &whole)) {
+		if (errno != EAGAIN && errno != EACCES)
+			return op_error_sys(errno, "cannot lock %s", path);
+		struct op_error *error = op_error_new(
+			"process %d is recording into %s; stop it, or give another --session-dir",
+			op_session_lock_holder(session_dir), session_dir);
+		error->code = EBUSY;
+		return error;
+	}
+	if (ftruncate(lock, 0) || dprintf(lock, "%d\n", getpid()) < 0)
+		return op_error_sys(errno, "cannot write %s", path);
+	*fd = op_take_fd(&lock);
+	return NULL;
+}
+
+pid_t op_session_lock_holder(const char *session_dir)
+{
+	op_auto_free char *path = op_format("%s/lock", session_dir);
+	op_auto_close int lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	struct flock whole = { .l_type = F_RDLCK };
+	char text[16] = "";
+
+	if (lock < 0)
+		return errno == EACCES ? -1 : 0;
+	if (fcntl(lock, F_OFD_GETLK, &whole) || whole.l_type == F_UNLCK)
+		return 0;
+	pid_t pid = read(lock, text, sizeof(text) - 1) > 0 ? (pid_t)strtol(text, NULL, 10) : 0;
+	return pid > 0 ? pid : -1;
+}

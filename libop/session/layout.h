@@ -1,0 +1,51 @@
+// Where things are in a session directory:
+//
+//   SESSION_DIR/samples/SESSION/SLICE/slice.opi, names.opn, shared.ops, PROCESS.{ops,opc,jo}
+//   SESSION_DIR/jprof/
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/base/error.h"
+#include "libop/base/vector.h"
+#include "libop/session/samples.h"
+
+#define OP_LOCAL_SESSION_DIR "oprofile_data"
+#define OP_DAEMON_SESSION_DIR "/var/lib/oprofile"
+#define OP_SESSION_DIR_VARIABLE "OP_SESSION_DIR"
+#define OP_CURRENT_SESSION "current"
+#define OP_PREVIOUS_SESSION "previous"
+#define OP_LOG_DIR "jprof"
+
+#define OP_INFO_FILE "slice.opi"
+#define OP_NAMES_FILE "names.opn"
+#define OP_SHARED_SAMPLE_FILE "shared.ops" // for processes with a handful of samples
+#define OP_SAMPLE_SUFFIX ".ops"
+#define OP_CODE_SUFFIX ".opc"
+#define OP_JIT_OBJECT_SUFFIX ".jo"
+
+// Every string returned here is the caller's to free.
+
+// The absolute session directory: the option, else $OP_SESSION_DIR, else `fallback`. With no
+// fallback it is ./oprofile_data if that exists, else the daemon's, which is what reports want.
+char *op_session_dir(const char *option, const char *fallback);
+// A name that starts with "/" or "." is a path already.
+char *op_session_path(const char *session_dir, const char *name);
+// Refuses what cannot be a new session's name.
+OP_CHECK struct op_error *op_session_check_name(const char *name);
+// Appends the names of a session directory's sessions, sorted.
+OP_CHECK struct op_error *op_session_list(const char *session_dir, op_strings *names);
+
+// Appends the full paths of a session's slices, oldest first.
+OP_CHECK struct op_error *op_session_slices(const char *session_path, op_strings *slices);
+// A new slice's name, "20261225T031200.123456Z-1a2b3c": its start in UTC, and a random part.
+char *op_slice_name(uint64_t wall_time);
+
+// "TGID-START-EXECS" and the suffix.
+char *op_process_file_name(const struct op_process_id *id, const char *suffix);
+
+// Takes the session directory's lock, which one recorder holds at a time, and writes our pid in
+// it. It lasts until `*fd` is closed or the process dies. If it is held, the error's code is EBUSY.
+OP_CHECK struct op_error *op_session_lock(const char *session_dir, int *fd);
+// The recorder that holds the lock, 0 if none does, or -1 if its pid cannot be told.
+pid_t op_session_lock_holder(const char *session_dir);
