@@ -1,0 +1,1 @@
+libop_a_SOURCES += %D%/event.h %D%/machine.h

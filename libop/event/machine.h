@@ -1,0 +1,17 @@
+// Facts about the machine that is being profiled.
+#pragma once
+
+#include "libop/base/buffer.h"
+#include "libop/base/error.h"
+#include "libop/base/vector.h"
+
+enum { OP_CPU_LIMIT = 65536 };
+
+// Appends the numbers in a list such as "0-3,8". False if it is malformed or not ascending.
+bool op_parse_cpu_list(const char *text, op_u32_vector *cpus);
+// Appends the numbers of the CPUs that are online, in ascending order.
+OP_CHECK struct op_error *op_online_cpus(op_u32_vector *cpus);
+
+// Appends the property records host, boot_id, kernel, arch, cpu_name, cpu_type, cpu_mhz and
+// cpu_count of a slice's info file. One that the machine does not reveal is left out.
+void op_machine_properties_put(struct op_buffer *out);
