@@ -34,6 +34,9 @@ struct op_collector_options {
 
 struct op_collector;
 
+// Fills in what the collector needs of each sample: the registers and the size of the stack copy.
+void op_collector_configure_source(struct op_perf_options *options);
+
 // Borrows the source and all that the options point to. No slice is open yet.
 OP_CHECK struct op_error *op_collector_new(const struct op_collector_options *options,
 					   struct op_source *source,

@@ -50,7 +50,8 @@ static int walk_below(int root, const char *path)
 			continue;
 		op_auto_close int parent = at;
 		errno = EXDEV;
-		at = strcmp(part, "..") ? openat(parent, part, O_PATH | O_CLOEXEC | O_NOFOLLOW) : -1;
+		at = strcmp(part, "..") ? openat(parent, part, O_PATH | O_CLOEXEC | O_NOFOLLOW) :
+					  -1;
 	}
 	return at;
 }
@@ -88,7 +89,8 @@ struct op_error *op_read_stream(int fd, const char *name, size_t limit, struct o
 			return op_error_sys(errno, "cannot read %s", name);
 		contents->size += OP_MAX(got, 0);
 		if (contents->size > limit)
-			return op_error_new("%s is larger than the limit of %zu bytes", name, limit);
+			return op_error_new("%s is larger than the limit of %zu bytes", name,
+					    limit);
 	}
 }
 
@@ -106,7 +108,8 @@ struct op_error *op_replace_file(int dir, const char *path, mode_t mode, struct 
 	op_auto_free char *temporary = op_format("%s.%d.tmp", path, gettid());
 
 	unlinkat(dir, temporary, 0);
-	op_auto_close int fd = openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
+	op_auto_close int fd =
+		openat(dir, temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
 	if (fd >= 0 && op_write_all(fd, contents.data, contents.size) &&
 	    !renameat(dir, temporary, dir, path))
 		return NULL;
@@ -162,7 +165,8 @@ struct op_error *op_remove_tree(int dir, const char *path)
 		return NULL;
 	if (errno != EISDIR)
 		return op_error_sys(errno, "cannot remove %s", path);
-	op_auto_close int inner = openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	op_auto_close int inner =
+		openat(dir, path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	if (inner < 0)
 		return op_error_sys(errno, "cannot remove %s", path);
 	OP_TRY(op_list_directory(inner, ".", &names));

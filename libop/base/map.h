@@ -53,7 +53,7 @@ static inline uint64_t op_pair(uint32_t high, uint32_t low)
 }
 
 // Loops with `slot` pointing at each entry, in no order. The body must not change the map.
-#define op_map_each(slot, map)                                                \
-	for (struct op_map_slot *slot = (map)->slots;                         \
-	     (slot) && (slot) < (map)->slots + (map)->capacity; (slot)++)     \
+#define op_map_each(slot, map)                                            \
+	for (struct op_map_slot *slot = (map)->slots;                     \
+	     (slot) && (slot) < (map)->slots + (map)->capacity; (slot)++) \
 		if ((slot)->value)

@@ -22,12 +22,12 @@ struct op_range_leaf {
 		low_;                                                 \
 	})
 
-#define INSERT_AT(vector, at, item)                                               \
-	do {                                                                      \
-		op_vector_reserve(vector, (vector)->count + 1);                   \
-		memmove((vector)->items + (at) + 1, (vector)->items + (at),       \
-			((vector)->count++ - (at)) * sizeof(*(vector)->items));   \
-		(vector)->items[at] = (item);                                     \
+#define INSERT_AT(vector, at, item)                                             \
+	do {                                                                    \
+		op_vector_reserve(vector, (vector)->count + 1);                 \
+		memmove((vector)->items + (at) + 1, (vector)->items + (at),     \
+			((vector)->count++ - (at)) * sizeof(*(vector)->items)); \
+		(vector)->items[at] = (item);                                   \
 	} while (0)
 
 #define REMOVE_AT(vector, at)                                       \

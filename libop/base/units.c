@@ -19,7 +19,8 @@ struct op_error *op_parse_number(const char *text, uint64_t least, uint64_t most
 	if (!isdigit((unsigned char)*text) || *end)
 		return op_error_new("'%s' is not a whole number", text);
 	if (errno || *value < least || *value > most)
-		return op_error_new("%s is out of range; give a number from %" PRIu64 " to %" PRIu64,
+		return op_error_new("%s is out of range; give a number from %" PRIu64
+				    " to %" PRIu64,
 				    text, least, most);
 	return NULL;
 }

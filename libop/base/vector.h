@@ -39,30 +39,30 @@ op_vector_with_room(void *items, size_t *capacity, size_t wanted, size_t item_si
 	})
 
 // Adds zeroed items until there are at least `wanted`.
-#define op_vector_extend(vector, wanted)                                        \
-	do {                                                                    \
-		size_t wanted_ = (wanted);                                      \
-		if (wanted_ > (vector)->count) {                                \
-			op_vector_reserve(vector, wanted_);                     \
-			memset((vector)->items + (vector)->count, 0,            \
-			       (wanted_ - (vector)->count) *                    \
-				       sizeof(__typeof__(*(vector)->items)));   \
-			(vector)->count = wanted_;                              \
-		}                                                               \
+#define op_vector_extend(vector, wanted)                                      \
+	do {                                                                  \
+		size_t wanted_ = (wanted);                                    \
+		if (wanted_ > (vector)->count) {                              \
+			op_vector_reserve(vector, wanted_);                   \
+			memset((vector)->items + (vector)->count, 0,          \
+			       (wanted_ - (vector)->count) *                  \
+				       sizeof(__typeof__(*(vector)->items))); \
+			(vector)->count = wanted_;                            \
+		}                                                             \
 	} while (0)
 
 #define op_vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 // Loops with `item` pointing at each element. The body must not grow the vector.
-#define op_vector_each(item, vector)                                \
+#define op_vector_each(item, vector)                             \
 	for (__typeof__((vector)->items) item = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 
-#define op_vector_sort(vector, compare)                                                         \
-	do {                                                                                    \
-		if ((vector)->count > 1)                                                        \
-			qsort((vector)->items, (vector)->count,                                 \
-			      sizeof(__typeof__(*(vector)->items)), compare);                   \
+#define op_vector_sort(vector, compare)                                       \
+	do {                                                                  \
+		if ((vector)->count > 1)                                      \
+			qsort((vector)->items, (vector)->count,               \
+			      sizeof(__typeof__(*(vector)->items)), compare); \
 	} while (0)
 
 // Frees any vector, and leaves it empty. Also the clean-up behind op_auto(op_vector).

@@ -13,6 +13,7 @@ libop_a_SOURCES += \
 	%D%/code_file.h \
 	%D%/layout.c \
 	%D%/layout.h \
+	%D%/sample_columns.h \
 	%D%/sample_reader.c \
 	%D%/sample_reader.h \
 	%D%/sample_writer.c \

@@ -56,7 +56,8 @@ void op_code_put(struct op_buffer *out, const struct op_code *code)
 	op_buffer_varint(out, code->flags);
 	op_buffer_varint(out, code->compile_id);
 	op_buffer_string(out, code->name);
-	op_buffer_blob(out, code->size <= OP_CODE_SIZE_LIMIT ? code->bytes : (struct op_bytes){ 0 });
+	op_buffer_blob(out,
+		       code->size <= OP_CODE_SIZE_LIMIT ? code->bytes : (struct op_bytes){ 0 });
 	op_buffer_blob(out, code->methods);
 	op_buffer_blob(out, code->scopes);
 	op_buffer_blob(out, code->layout);

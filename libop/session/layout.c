@@ -25,7 +25,9 @@ char *op_session_dir(const char *option, const char *fallback)
 	if (!fallback)
 		fallback = is_directory(OP_LOCAL_SESSION_DIR) ? OP_LOCAL_SESSION_DIR :
 								OP_DAEMON_SESSION_DIR;
-	char *path = op_absolute_path(option ? option : variable && *variable ? variable : fallback);
+	char *path = op_absolute_path(option		    ? option :
+				      variable && *variable ? variable :
+							      fallback);
 	for (size_t length = strlen(path); length > 1 && path[length - 1] == '/';)
 		path[--length] = 0;
 	return path;
