@@ -1,0 +1,27 @@
+// Reads sessions into a profile. It streams: memory grows with what is distinct under the given
+// options, and not with the number of samples. It reads only slices, and never writes to them.
+#pragma once
+
+#include "pp/model/profile.h"
+#include "pp/model/spec.h"
+
+// What to keep apart. Each costs time and memory.
+enum {
+	OP_LOAD_STACKS = 1, // callers
+	OP_LOAD_ADDRESSES = 2, // a location for each address
+	OP_LOAD_LINES = 4, // source lines and inline chains; implies OP_LOAD_ADDRESSES
+	OP_LOAD_CPUS = 8,
+	OP_LOAD_SEPARATED_CPUS = 16, // CPUs, if the recording asked for reports to be split by them
+};
+
+struct op_load_options {
+	const char *session_dir; // absolute: see op_session_dir()
+	const struct op_spec *spec; // or NULL
+	unsigned detail; // OP_LOAD_ flags
+	uint64_t time_step; // the width of a time bucket in nanoseconds, or 0 for no times
+};
+
+// Gives a new profile, which may have no samples. Whatever is damaged is left out, and named in the
+// profile's warnings. A session that is missing or has nothing readable is an error.
+OP_CHECK struct op_error *op_profile_load(const struct op_load_options *options,
+					  struct op_profile **profile);

@@ -1,0 +1,25 @@
+// What the report commands share: their common options, and loading what those select.
+// This belongs to the commands' own files, so it prints.
+#pragma once
+
+#include "libop/cli/cli.h"
+#include "pp/model/columns.h"
+#include "pp/model/load.h"
+
+// --session-dir and --merge. Put OP_REPORT_OPTIONS in a command's option table.
+extern const struct poptOption op_report_options[];
+#define OP_REPORT_OPTIONS \
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)op_report_options, 0, NULL, NULL }
+
+struct op_report_input {
+	struct op_profile *profile;
+	struct op_columns columns;
+	unsigned merge; // OP_MERGE_ flags
+};
+
+// Fills a zeroed `input` with what the options and the specification's `words` select. `detail`
+// holds OP_LOAD_ flags. It says on stderr which directory it chose, and warns there of damage,
+// loss and the recording's notices. No samples is an error. Call the clean-up either way.
+OP_CHECK struct op_error *op_report_input_load(struct op_report_input *input,
+					       const char *const *words, unsigned detail);
+void op_report_input_cleanup(struct op_report_input *input);

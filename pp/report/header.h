@@ -1,0 +1,8 @@
+// The lines that open a report: the CPU, the events, the recording's times and the columns.
+#pragma once
+
+#include "pp/model/columns.h"
+
+// Appends the lines, which are safe to print and have no newline.
+void op_header_lines(const struct op_profile *profile, const struct op_columns *columns,
+		     op_strings *lines);
