@@ -1,0 +1,20 @@
+bin_PROGRAMS += operf
+operf_SOURCES = \
+	%D%/command.c \
+	%D%/command.h \
+	%D%/destination.c \
+	%D%/destination.h \
+	%D%/environment.c \
+	%D%/environment.h \
+	%D%/main.c \
+	%D%/options.c \
+	%D%/options.h \
+	%D%/recording.c \
+	%D%/recording.h \
+	%D%/signals.c \
+	%D%/signals.h \
+	%D%/target.c \
+	%D%/target.h \
+	daemon/messages.c \
+	daemon/messages.h
+operf_LDADD = $(LIBDAEMON)

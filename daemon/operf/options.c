@@ -1,0 +1,146 @@
+#include "daemon/operf/options.h"
+
+#include <limits.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/units.h"
+#include "libop/cli/cli.h"
+#include "libop/control/checks.h"
+#include "libop/session/layout.h"
+
+enum { DEFAULT_FREQUENCY = 999 };
+
+static struct {
+	const char **events, **verbose;
+	const char *pid, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
+	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
+} given;
+
+static const struct poptOption table[] = {
+	{ "system-wide", 's', POPT_ARG_NONE, &given.system_wide, 0, "profile the whole machine",
+	  NULL },
+	{ "pid", 'p', POPT_ARG_STRING, &given.pid, 0, "profile a running process", "PID" },
+	{ "events", 'e', POPT_ARG_ARGV, &given.events, 0,
+	  "sample these events, each NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]", "LIST" },
+	{ "frequency", 'F', POPT_ARG_STRING, &given.frequency, 0,
+	  "samples a second for events with no count (default: 999)", "HZ" },
+	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
+	  "record stacks even for events with a count", NULL },
+	{ "no-callgraph", 0, POPT_ARG_NONE, &given.no_callgraph, 0, "record no stacks", NULL },
+	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
+	  "stop recording after this long, such as 30s", "TIME" },
+	{ "session-dir", 'd', POPT_ARG_STRING, &given.session_dir, 0,
+	  "record here (default: ./" OP_LOCAL_SESSION_DIR ")", "DIR" },
+	{ "name", 0, POPT_ARG_STRING, &given.name, 0, "record into this session, not 'current'",
+	  "SESSION" },
+	{ "append", 'a', POPT_ARG_NONE, &given.append, 0, "add to the session", NULL },
+	{ "separate-thread", 't', POPT_ARG_NONE, &given.by_thread, 0,
+	  "make reports split by thread", NULL },
+	{ "separate-cpu", 'c', POPT_ARG_NONE, &given.by_cpu, 0, "make reports split by CPU", NULL },
+	{ "vmlinux", 'k', POPT_ARG_STRING, &given.vmlinux, 0, "name kernel code from this file",
+	  "FILE" },
+	{ "no-jit-agent", 0, POPT_ARG_NONE, &given.no_agent, 0,
+	  "do not load the agent into the command's JVMs", NULL },
+	{ "ring-size", 0, POPT_ARG_STRING, &given.ring_size, 0,
+	  "size of each CPU's sample buffer, such as 4M", "SIZE" },
+	{ "verbose", 'V', POPT_ARG_ARGV, &given.verbose, 0,
+	  "trace any of: debug, record, convert, misc, sfile, arcs, all", "LIST" },
+	{ "lazy-conversion", 'l', POPT_ARG_NONE, &given.lazy, 0, "obsolete; ignored", NULL },
+	POPT_TABLEEND
+};
+
+static const struct op_command operf = {
+	.name = "operf",
+	.arguments = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID | -s)",
+	.summary = "record a profile of a command, a process or the whole machine",
+	.epilogue = "Example: operf java -jar app.jar && opreport -l\n"
+		    "'opcontrol -l' lists the events. See operf(1).",
+	.options = table,
+	.stop_at_first_argument = true,
+};
+
+static struct op_error *choose_target(const char **words, struct operf_options *options)
+{
+	int targets = !!*words + !!given.pid + !!given.system_wide;
+	uint64_t pid = 0;
+
+	if (targets != 1)
+		return op_error_new("%s; give one of a command, -p PID and -s (see 'operf --help')",
+				    targets ? "more than one thing to profile" :
+					      "nothing to profile");
+	if (given.pid)
+		OP_TRY(op_error_context(op_parse_number(given.pid, 1, INT_MAX, &pid), "--pid"));
+	options->scope = *words ? OP_SCOPE_COMMAND : pid ? OP_SCOPE_PROCESS : OP_SCOPE_SYSTEM;
+	options->pid = (pid_t)pid;
+	options->command = words;
+	return NULL;
+}
+
+static struct op_error *choose_events(struct op_event_request *request)
+{
+	if (given.callgraph && given.no_callgraph)
+		return op_error_new("--callgraph contradicts --no-callgraph; give one of them");
+	if (given.callgraph || given.no_callgraph)
+		request->stacks = given.callgraph ? OP_STACKS_ON : OP_STACKS_OFF;
+	request->default_frequency = DEFAULT_FREQUENCY;
+	request->specs = given.events;
+	while (given.events && given.events[request->spec_count])
+		request->spec_count++;
+	if (!given.frequency)
+		return NULL;
+	return op_error_context(op_parse_number(given.frequency, 1, INT_MAX, &request->frequency),
+				"--frequency");
+}
+
+static struct op_error *choose_destination(struct operf_destination *destination)
+{
+	if (given.session_dir && !*given.session_dir)
+		return op_error_new("--session-dir: the name is empty; give a directory");
+	destination->session_dir = op_session_dir(given.session_dir, OP_LOCAL_SESSION_DIR);
+	destination->session = given.name ? given.name : OP_CURRENT_SESSION;
+	destination->named = given.name;
+	destination->append = given.append;
+	return op_session_check_name(destination->session);
+}
+
+static struct op_error *choose_limits(struct operf_options *options)
+{
+	if (given.duration)
+		OP_TRY(op_error_context(
+			op_parse_duration(given.duration, OP_SECOND, &options->duration),
+			"--duration"));
+	if (given.duration && !options->duration)
+		return op_error_new("--duration: nothing can be recorded in no time; give more");
+	if (!given.ring_size)
+		return NULL;
+	return op_error_context(op_parse_size(given.ring_size, &options->ring_size), "--ring-size");
+}
+
+struct op_error *operf_options_parse(int argc, const char **argv, struct operf_options *options)
+{
+	static const char *const separations[2][2] = { { "", "cpu" }, { "thread", "thread,cpu" } };
+
+	OP_TRY(choose_target(op_cli_parse(&operf, argc, argv), options));
+	OP_TRY(choose_events(&options->events));
+	OP_TRY(choose_destination(&options->destination));
+	OP_TRY(choose_limits(options));
+	op_cli_split_lists(given.verbose, &options->topics);
+	OP_TRY(op_error_context(op_check_choices(&options->topics,
+						 "debug, record, convert, misc, sfile, arcs, all"),
+				"--verbose"));
+	if (given.vmlinux)
+		OP_TRY(op_error_context(op_check_vmlinux(given.vmlinux, &options->vmlinux),
+					"--vmlinux"));
+	if (given.lazy)
+		op_cli_obsolete("--lazy-conversion", "samples are always written as they arrive");
+	options->separate = separations[given.by_thread][given.by_cpu];
+	options->inject_agent = !given.no_agent;
+	return NULL;
+}
+
+void operf_options_cleanup(struct operf_options *options)
+{
+	free(options->destination.session_dir);
+	free(options->vmlinux);
+	op_strings_cleanup(&options->topics);
+}

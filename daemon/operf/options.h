@@ -1,0 +1,24 @@
+// operf's command line.
+#pragma once
+
+#include "daemon/operf/destination.h"
+#include "daemon/source/perf_source.h"
+
+struct operf_options {
+	enum op_scope_kind scope;
+	pid_t pid; // of OP_SCOPE_PROCESS
+	const char *const *command; // of OP_SCOPE_COMMAND; NULL-terminated
+	struct op_event_request events;
+	struct operf_destination destination;
+	const char *separate;
+	char *vmlinux; // absolute, or NULL
+	op_strings topics; // of --verbose
+	uint64_t duration; // 0 for no limit
+	uint64_t ring_size;
+	bool inject_agent;
+};
+
+// Call operf_options_cleanup() either way.
+OP_CHECK struct op_error *operf_options_parse(int argc, const char **argv,
+					      struct operf_options *options);
+void operf_options_cleanup(struct operf_options *options);

@@ -1,0 +1,249 @@
+#include "daemon/operf/recording.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include "daemon/messages.h"
+#include "daemon/operf/command.h"
+#include "daemon/operf/environment.h"
+#include "daemon/operf/signals.h"
+#include "daemon/operf/target.h"
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/cli/cli.h"
+#include "libop/session/layout.h"
+
+enum { EXIT_RECORDING_FAILED = 2, EXIT_SIGNAL_BASE = 128 };
+
+struct recording {
+	const struct operf_options *options;
+	struct operf_command command;
+	int signals, target_ended, timer, lock;
+	char *description;
+	op_strings notices;
+	struct op_event_list events;
+	struct op_source *source;
+	struct op_collector_options collector_options;
+	struct op_collector *collector;
+	struct op_progress totals;
+};
+
+// Gives back the rings and the session directory, which a command may outlive.
+static void release_collector(struct recording *recording)
+{
+	if (recording->collector)
+		op_collector_free(op_take(&recording->collector));
+	if (recording->source)
+		op_source_free(op_take(&recording->source));
+	op_descriptor_cleanup(&recording->lock);
+	recording->lock = -1;
+}
+
+static void recording_cleanup(struct recording *recording)
+{
+	release_collector(recording);
+	if (recording->command.pid)
+		operf_command_reap(&recording->command);
+	op_descriptor_cleanup(&recording->signals);
+	op_descriptor_cleanup(&recording->target_ended);
+	op_descriptor_cleanup(&recording->timer);
+	free(recording->description);
+	op_strings_cleanup(&recording->notices);
+	op_event_list_cleanup(&recording->events);
+}
+
+static struct op_error *prepare_command(struct recording *recording)
+{
+	const struct operf_options *options = recording->options;
+	op_auto(op_strings) op_strings variables = { 0 };
+	op_auto(op_buffer) struct op_buffer text = { 0 };
+
+	op_append_command(&text, options->command);
+	recording->description = op_strdup(op_buffer_as_text(&text));
+	op_cli_warn(operf_environment(options->destination.session_dir, options->inject_agent,
+				      &variables));
+	return operf_command_fork(&recording->command, options->command, &variables);
+}
+
+static struct op_error *prepare_target(struct recording *recording)
+{
+	const struct operf_options *options = recording->options;
+
+	if (options->scope == OP_SCOPE_COMMAND)
+		return prepare_command(recording);
+	if (options->scope == OP_SCOPE_SYSTEM) {
+		recording->description = op_strdup(OP_WHOLE_SYSTEM);
+		return NULL;
+	}
+	recording->description = operf_target_describe(options->pid);
+	return operf_target_watch(options->pid, &recording->target_ended);
+}
+
+static struct op_error *open_collector(struct recording *recording)
+{
+	const struct operf_options *options = recording->options;
+	struct op_perf_options perf = {
+		.scope = options->scope,
+		.pid = recording->command.pid ? recording->command.pid : options->pid,
+		.events = &recording->events,
+		.ring_size = options->ring_size,
+	};
+
+	op_collector_configure_source(&perf);
+	OP_TRY(op_perf_source_open(&perf, &recording->notices, &recording->source));
+	OP_TRY(operf_destination_claim(&options->destination, &recording->lock));
+	recording->collector_options = (struct op_collector_options){
+		.scope = perf.scope,
+		.pid = perf.pid,
+		.events = &recording->events,
+		.session_dir = options->destination.session_dir,
+		.session = options->destination.session,
+		.session_mode = 0777,
+		.remove_logs = true,
+		.producer = "operf " PACKAGE_VERSION,
+		.command = recording->description,
+		.separate = options->separate,
+		.vmlinux = options->vmlinux,
+		.notices = &recording->notices,
+	};
+	op_collector_print_messages(&recording->collector_options, &options->topics);
+	return op_collector_new(&recording->collector_options, recording->source,
+				&recording->collector);
+}
+
+// Everything that can fail without touching an earlier recording. The last step starts the command.
+static struct op_error *set_up(struct recording *recording, int *status)
+{
+	const struct operf_options *options = recording->options;
+
+	OP_TRY(op_event_list_build(&options->events, &recording->notices, &recording->events));
+	OP_TRY(operf_signals_capture(&recording->signals));
+	OP_TRY(prepare_target(recording));
+	recording->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
+	if (recording->timer < 0)
+		return op_error_sys(errno, "cannot create a timer");
+	OP_TRY(open_collector(recording));
+	op_vector_each(notice, &recording->notices)
+		op_cli_say("%s", *notice);
+	if (recording->command.pid)
+		return operf_command_release(&recording->command, status);
+	return recording->source->type->enable(recording->source, true);
+}
+
+// Deals with the signals that have come, and says whether the run is over.
+static bool handle_signals(struct recording *recording)
+{
+	bool over = false;
+
+	for (struct signalfd_siginfo signal; operf_signals_next(recording->signals, &signal);)
+		if (signal.ssi_signo == SIGCHLD)
+			over |= recording->command.pid &&
+				operf_command_has_ended(&recording->command);
+		else if (recording->command.pid)
+			operf_command_forward(&recording->command, &signal);
+		else
+			over = true;
+	return over;
+}
+
+static void collect(struct recording *recording)
+{
+	for (;;) {
+		struct pollfd fds[] = { { .fd = recording->signals, .events = POLLIN },
+					{ .fd = recording->target_ended, .events = POLLIN },
+					{ .fd = recording->timer, .events = POLLIN } };
+
+		op_collector_wait(recording->collector, fds, OP_LENGTH(fds));
+		if ((fds[0].revents && handle_signals(recording)) || fds[1].revents ||
+		    fds[2].revents)
+			return;
+		op_collector_step(recording->collector);
+	}
+}
+
+static struct op_error *record(struct recording *recording)
+{
+	const struct operf_options *options = recording->options;
+	struct itimerspec limit = { .it_value = op_to_timespec(options->duration) };
+
+	timerfd_settime(recording->timer, 0, &limit, NULL);
+	OP_TRY(operf_destination_commit(&options->destination));
+	OP_TRY(op_collector_begin_slice(recording->collector));
+	if (!recording->command.pid) {
+		printf("operf: Press Ctl-c or 'kill -SIGINT %d' to stop profiling\n", getpid());
+		fflush(stdout);
+	}
+	op_cli_say("Profiler started");
+	collect(recording);
+	op_cli_warn(recording->source->type->enable(recording->source, false));
+	struct op_error *error = op_collector_end_slice(recording->collector);
+	recording->totals = op_collector_totals(recording->collector);
+	op_cli_warn(operf_destination_tidy(&options->destination));
+	return error;
+}
+
+// Gives the status that a shell would report for the command.
+static int await_command(struct recording *recording)
+{
+	struct operf_command *command = &recording->command;
+
+	if (!operf_command_has_ended(command)) {
+		op_cli_say("the recording has ended; waiting for %s (pid %d) to exit",
+			   command->name, command->pid);
+		while (!handle_signals(recording))
+			poll(&(struct pollfd){ .fd = recording->signals, .events = POLLIN }, 1, -1);
+	}
+	int status = operf_command_reap(command);
+	if (WIFSIGNALED(status)) {
+		fprintf(stderr, "profiled app killed by signal %d\n", WTERMSIG(status));
+		return EXIT_SIGNAL_BASE + WTERMSIG(status);
+	}
+	if (WEXITSTATUS(status))
+		fprintf(stderr, "profiled app exited with the following status: %d\n",
+			WEXITSTATUS(status));
+	return WEXITSTATUS(status);
+}
+
+static void print_summary(const struct recording *recording)
+{
+	const struct operf_destination *destination = &recording->options->destination;
+	const struct op_progress *totals = &recording->totals;
+	op_auto_free char *path = op_session_path(destination->session_dir, destination->session);
+	op_auto_free char *next = operf_destination_report_command(destination);
+	op_auto(op_buffer) struct op_buffer loss = { 0 };
+
+	op_buffer_printf(&loss, "%" PRIu64 " lost", totals->lost_samples);
+	if (totals->lost_records)
+		op_buffer_printf(&loss, ", %" PRIu64 " process records lost", totals->lost_records);
+	if (totals->throttles)
+		op_buffer_printf(&loss, ", throttled %" PRIu64 " times", totals->throttles);
+	fputs("\nProfiling done.\n", stderr);
+	op_cli_say("%" PRIu64 " sample%s (%s) in %s; next: %s", totals->samples,
+		   totals->samples == 1 ? "" : "s", op_buffer_as_text(&loss), path, next);
+}
+
+int operf_record(const struct operf_options *options)
+{
+	op_auto(recording) struct recording recording = {
+		.options = options, .signals = -1, .target_ended = -1, .timer = -1, .lock = -1
+	};
+	int status = EXIT_FAILURE;
+	op_auto(op_error) struct op_error *error = set_up(&recording, &status);
+
+	if (error) {
+		op_cli_say("%s", error->message);
+		return status;
+	}
+	error = record(&recording);
+	release_collector(&recording);
+	if (error)
+		op_cli_say("the recording failed: %s", error->message);
+	status = recording.command.pid ? await_command(&recording) : EXIT_SUCCESS;
+	if (error)
+		return status ? status : EXIT_RECORDING_FAILED;
+	print_summary(&recording);
+	return status;
+}

@@ -1,0 +1,3 @@
+libop_a_SOURCES += \
+	%D%/checks.c \
+	%D%/checks.h
