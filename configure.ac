@@ -57,6 +57,17 @@ AS_IF([test "$enable_werror" = yes], [WARNING_CFLAGS="$WARNING_CFLAGS -Werror"])
 AS_IF([test "$enable_asan" = yes], [SANITIZER_CFLAGS="-fsanitize=address -fno-omit-frame-pointer"])
 AS_IF([test "$enable_ubsan" = yes],
 	[SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=undefined -fno-sanitize-recover=undefined"])
+AC_ARG_ENABLE([fuzzer], [AS_HELP_STRING([--enable-fuzzer],
+	[link the fuzz targets with libFuzzer (needs CC=clang and --enable-asan)])])
+AS_IF([test "$enable_fuzzer" = yes], [
+	runtime=`$CC -print-runtime-dir 2>/dev/null`
+	runtime=`ls "$runtime/libclang_rt.fuzzer_no_main-$host_cpu.a" \
+		"$runtime/libclang_rt.fuzzer_no_main.a" 2>/dev/null | head -n 1`
+	AS_IF([test -z "$runtime" || test "$enable_asan" != yes], [AC_MSG_ERROR(
+		[--enable-fuzzer needs CC=clang, --enable-asan and the package libclang-rt-dev])])
+	SANITIZER_CFLAGS="$SANITIZER_CFLAGS -fsanitize=fuzzer-no-link"
+	AC_SUBST([FUZZER_LIBS], ["$runtime -lstdc++"])])
+AM_CONDITIONAL([FUZZER], [test "$enable_fuzzer" = yes])
 AC_SUBST([WARNING_CFLAGS])
 AC_SUBST([SANITIZER_CFLAGS])
 

@@ -1,3 +1,24 @@
 # Each folder names its own UNIT_TESTS and FUZZ_TARGETS. Each is one C file, linked with this.
-LDADD = libdaemon.a $(LIBPP) -lcmocka
+# A fuzz target has no main(), so the linker takes the driver's from the archive.
+LDADD = libtests.a libdaemon.a $(LIBPP) -lcmocka $(FUZZER_LIBS)
 check_PROGRAMS += $(UNIT_TESTS) $(FUZZ_TARGETS)
+
+check_LIBRARIES = libtests.a
+libtests_a_SOURCES = %D%/fuzz/fuzz.c %D%/fuzz/fuzz.h %D%/random.h
+if FUZZER
+libtests_a_SOURCES += %D%/fuzz/libfuzzer_driver.c
+else
+libtests_a_SOURCES += %D%/fuzz/driver.c
+endif
+
+PYTHON = /usr/bin/python3
+TEST_ENVIRONMENT = OP_BUILD_DIR='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
+
+.PHONY: test-programs bench
+test-programs: all $(check_PROGRAMS)
+
+check-local: test-programs
+	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(PYTEST_FLAGS)
+
+bench: all
+	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH)

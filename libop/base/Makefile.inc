@@ -34,3 +34,5 @@ libop_a_SOURCES += \
 	%D%/units.c \
 	%D%/units.h \
 	%D%/vector.h
+
+FUZZ_TARGETS += tests/fuzz/text_fuzz

@@ -1,0 +1,1 @@
+"""What the tests and benchmarks share. Most tests reach it through conftest.py's fixtures."""
