@@ -22,3 +22,12 @@ check-local: test-programs
 
 bench: all
 	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH)
+
+.PHONY: print-lint-flags
+print-lint-flags:
+	@echo -std=gnu11 -include $(abs_builddir)/config.h -I$(abs_top_srcdir) $(JNI_CPPFLAGS) \
+		-DOP_BINDIR='"$(bindir)"' -DOP_LIBDIR='"$(libdir)"'
+
+EXTRA_DIST += bootstrap doc/examples $(TEST_DATA)
+TEST_DATA = %D%/bare-tree %D%/bench %D%/conftest.py %D%/e2e %D%/harness %D%/pytest.ini \
+	%D%/test_programs.py %D%/workloads

@@ -41,6 +41,17 @@ def pytest_runtest_makereport(call: pytest.CallInfo) -> Generator[None, None, No
     yield
 
 
+def pytest_terminal_summary(terminalreporter) -> None:
+    """Leaves the counts in the file that $OP_TEST_SUMMARY names."""
+    def count(*outcomes: str) -> int:
+        return sum(len(terminalreporter.stats.get(outcome, ())) for outcome in outcomes)
+
+    if "OP_TEST_SUMMARY" in os.environ:
+        Path(os.environ["OP_TEST_SUMMARY"]).write_text(
+            f"{count('passed')} passed, {count('failed', 'error')} failed, "
+            f"{count('skipped', 'xfailed')} skipped\n")
+
+
 @pytest.fixture(scope="session")
 def run_directory() -> Iterator[Path]:
     """Unlike pytest's own temporary directories, this one is open to other users."""
