@@ -1,0 +1,17 @@
+
+bin_PROGRAMS += opjitclean
+opjitclean_SOURCES = %D%/opjitclean.c
+opjitclean_LDADD = $(LIBOP)
+
+# Made at installation, because the prefix may be given only then.
+crondailydir = $(sysconfdir)/cron.daily
+EXTRA_DIST += %D%/opjitclean.cron.in
+INSTALL_HOOKS += install-cron-job
+UNINSTALL_HOOKS += uninstall-cron-job
+install-cron-job:
+	$(MKDIR_P) '$(DESTDIR)$(crondailydir)'
+	sed 's|[@]bindir@|$(bindir)|g' $(srcdir)/%D%/opjitclean.cron.in \
+		>'$(DESTDIR)$(crondailydir)/opjitclean'
+	chmod 755 '$(DESTDIR)$(crondailydir)/opjitclean'
+uninstall-cron-job:
+	rm -f '$(DESTDIR)$(crondailydir)/opjitclean'

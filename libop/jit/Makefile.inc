@@ -1,2 +1,13 @@
 libop_a_SOURCES += %D%/source.h
-libop_a_SOURCES += %D%/log_dir.h %D%/log_reader.h
+
+LIBC_ONLY_SOURCES += \
+	%D%/log_format.c \
+	%D%/log_format.h \
+	%D%/log_writer.c \
+	%D%/log_writer.h
+
+libop_a_SOURCES += \
+	%D%/log_dir.c \
+	%D%/log_dir.h \
+	%D%/log_reader.c \
+	%D%/log_reader.h

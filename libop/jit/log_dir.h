@@ -3,7 +3,7 @@
 
 #include "libop/base/error.h"
 
-// A collector's claim on the directory. Several collectors may share one.
+// A collector's claim on the directory. The session directory's lock keeps others away.
 struct op_log_dir;
 
 // Creates `path` (sticky and writable by all) if it is missing, and claims it. Its parent must

@@ -1,0 +1,349 @@
+#include "libop/jit/log_writer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <limits.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <sys/file.h>
+#include <sys/mman.h>
+#include <sys/random.h>
+#include <sys/stat.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/hash.h"
+#include "libop/base/io.h"
+#include "libop/session/layout.h"
+
+enum {
+	CLOSE_ROOM = 64, // kept free below the size limit, for the LOG_CLOSE chunk
+	START_TIME_FIELD = 22, // of /proc/PID/stat
+};
+
+struct op_log_writer {
+	pthread_mutex_t lock; // orders the writes
+	atomic_bool stopped;
+	pid_t owner;
+	uint64_t start_time;
+	int fd;
+	dev_t device;
+	ino_t inode;
+	void *marker; // the mapping that announces the log, or MAP_FAILED
+	uint64_t size;
+	uint64_t size_limit;
+	void (*complain)(const char *message);
+	char path[PATH_MAX];
+};
+
+static uint64_t own_start_time(void)
+{
+	op_auto_close int fd = open("/proc/self/stat", O_RDONLY | O_CLOEXEC);
+	char text[1024] = "";
+
+	if (fd < 0 || op_read_at(fd, text, sizeof(text) - 1, 0) < 0)
+		return 0;
+	// The second field is the command's name, which may hold anything.
+	const char *at = strrchr(text, ')');
+	for (int field = 2; at && field < START_TIME_FIELD; field++)
+		at = strchr(at + 1, ' ');
+	return at ? strtoull(at, NULL, 10) : 0;
+}
+
+static uint32_t unique_number(void)
+{
+	uint32_t number;
+
+	if (getrandom(&number, sizeof(number), GRND_NONBLOCK) == sizeof(number))
+		return number;
+	return op_hash_u64(op_now());
+}
+
+static OP_PRINTF(2, 3) void complain(const struct op_log_writer *writer, const char *format, ...)
+{
+	op_auto_free char *message = NULL;
+	va_list arguments;
+
+	va_start(arguments, format);
+	if (vasprintf(&message, format, arguments) < 0)
+		message = NULL;
+	va_end(arguments);
+	if (writer->complain)
+		writer->complain(message ? message : "out of memory");
+}
+
+// The host may close descriptors that it does not know, and the number may then be reused.
+static bool holds_the_log(const struct op_log_writer *writer)
+{
+	struct stat status;
+
+	return !fstat(writer->fd, &status) && status.st_dev == writer->device &&
+	       status.st_ino == writer->inode;
+}
+
+// Returns 0 or an errno value. Passing RLIMIT_FSIZE sends this thread SIGXFSZ, which by default
+// kills the process, so the signal is blocked and taken back.
+static int write_without_signal(int fd, struct op_bytes bytes)
+{
+	sigset_t too_large;
+	sigset_t saved;
+
+	sigemptyset(&too_large);
+	sigaddset(&too_large, SIGXFSZ);
+	pthread_sigmask(SIG_BLOCK, &too_large, &saved);
+	int failure = op_write_all(fd, bytes.data, bytes.size) ? 0 : errno;
+	if (failure == EFBIG)
+		sigtimedwait(&too_large, NULL, &(struct timespec){ 0 });
+	pthread_sigmask(SIG_SETMASK, &saved, NULL);
+	return failure;
+}
+
+// Returns 0 or an errno value.
+static int append(struct op_log_writer *writer, struct op_bytes bytes)
+{
+	if (!holds_the_log(writer))
+		return EBADF;
+	int failure = write_without_signal(writer->fd, bytes);
+	if (!failure)
+		writer->size += bytes.size;
+	else if (holds_the_log(writer))
+		// If this fails too, readers take the log as cut short.
+		(void)!ftruncate(writer->fd, (off_t)writer->size);
+	return failure;
+}
+
+void op_log_chunk_begin(struct op_buffer *chunk)
+{
+	static const uint8_t header[OP_CHUNK_HEADER_SIZE];
+
+	op_buffer_clear(chunk);
+	op_buffer_add(chunk, header, sizeof(header));
+}
+
+static bool seal(struct op_buffer *chunk)
+{
+	if (chunk->failed || chunk->size - OP_CHUNK_HEADER_SIZE > OP_CHUNK_LIMIT)
+		return false;
+	op_chunk_seal(chunk->data, chunk->size - OP_CHUNK_HEADER_SIZE, 0);
+	return true;
+}
+
+// For the first and last records, to which the size limit does not apply.
+static int append_record(struct op_log_writer *writer, const struct op_log_record *record)
+{
+	op_auto(op_buffer) struct op_buffer chunk = { 0 };
+
+	op_log_chunk_begin(&chunk);
+	op_log_record_put(&chunk, record);
+	return seal(&chunk) ? append(writer, op_buffer_bytes(&chunk)) : ENOMEM;
+}
+
+// The cleaner ignores a file without a header, so locking first leaves it no opening.
+static int lock_and_start(struct op_log_writer *writer, const char *writer_name)
+{
+	uint8_t header[OP_FILE_HEADER_SIZE];
+	struct stat status;
+
+	// A host that has closed stdout must not find our file there.
+	if (writer->fd <= STDERR_FILENO) {
+		op_auto_close int low = writer->fd;
+
+		writer->fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+	}
+	if (writer->fd < 0 || flock(writer->fd, LOCK_EX | LOCK_NB) || fstat(writer->fd, &status))
+		return errno;
+	writer->device = status.st_dev;
+	writer->inode = status.st_ino;
+	writer->size = 0;
+	op_file_header_make(header, OP_FILE_LOG);
+	int failure = append(writer, (struct op_bytes){ header, sizeof(header) });
+	if (failure)
+		return failure;
+	return append_record(writer, &(struct op_log_record){ .type = OP_RECORD_LOG_OPEN,
+							      .time = op_now(),
+							      .task = writer->owner,
+							      .start_time = writer->start_time,
+							      .text = writer_name });
+}
+
+// Creates the log in `directory`, with `below` appended. Returns 0 or an errno value.
+static int create(struct op_log_writer *writer, const char *directory, const char *below,
+		  const char *writer_name)
+{
+	int length = snprintf(writer->path, sizeof(writer->path),
+			      "%s%s/%d-%" PRIu64 "-%08" PRIx32 OP_LOG_SUFFIX, directory, below,
+			      writer->owner, writer->start_time, unique_number());
+
+	if (length >= (int)sizeof(writer->path))
+		return ENAMETOOLONG;
+	writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+	if (writer->fd < 0)
+		return errno;
+	int failure = lock_and_start(writer, writer_name);
+	if (failure) {
+		unlink(writer->path);
+		op_descriptor_cleanup(&writer->fd);
+	}
+	return failure;
+}
+
+static const char *variable_or(const char *name, const char *fallback)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : fallback;
+}
+
+static bool create_somewhere(struct op_log_writer *writer, const struct op_log_options *options)
+{
+	const char *directory = options->directory ?: variable_or(OP_LOG_DIR_VARIABLE, NULL);
+
+	if (!directory &&
+	    !create(writer, variable_or(OP_SESSION_DIR_VARIABLE, OP_DAEMON_SESSION_DIR),
+		    "/" OP_LOG_DIR, options->writer_name))
+		return true;
+	int failure = create(writer, directory ?: ".", "", options->writer_name);
+	if (failure)
+		complain(writer,
+			 "cannot create a log in %s: %s; generated code will have no names unless "
+			 "the log goes to a writable directory",
+			 directory ?: "the current directory", strerror(failure));
+	return !failure;
+}
+
+// The kernel reports each executable mapping to the collector, with the file's name.
+static void *announce(const struct op_log_writer *writer)
+{
+	void *page = mmap(NULL, getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, writer->fd, 0);
+
+	if (page != MAP_FAILED)
+		madvise(page, getpagesize(), MADV_DONTFORK);
+	return page;
+}
+
+static void withdraw(void *page)
+{
+	if (page != MAP_FAILED)
+		munmap(page, getpagesize());
+}
+
+struct op_log_writer *op_log_writer_open(const struct op_log_options *options)
+{
+	op_auto_free struct op_log_writer *writer = calloc(1, sizeof(*writer));
+
+	if (!writer) {
+		if (options->complain)
+			options->complain("cannot create a log: out of memory");
+		return NULL;
+	}
+	writer->owner = getpid();
+	writer->start_time = own_start_time();
+	writer->size_limit = OP_MIN(options->size_limit ?: UINT64_MAX, OP_LOG_SIZE_LIMIT);
+	writer->complain = options->complain;
+	if (!create_somewhere(writer, options))
+		return NULL;
+	pthread_mutex_init(&writer->lock, NULL);
+	writer->marker = announce(writer);
+	return op_take(&writer);
+}
+
+bool op_log_writer_is_active(const struct op_log_writer *writer)
+{
+	return !writer->stopped && writer->owner == getpid();
+}
+
+static void close_log(struct op_log_writer *writer, enum op_log_close_reason reason)
+{
+	writer->stopped = true;
+	append_record(writer, &(struct op_log_record){ .type = OP_RECORD_LOG_CLOSE,
+						       .time = op_now(),
+						       .reason = reason });
+}
+
+static void append_or_stop(struct op_log_writer *writer, struct op_bytes chunk)
+{
+	if (writer->size + chunk.size + CLOSE_ROOM > writer->size_limit) {
+		close_log(writer, OP_LOG_FULL);
+		complain(writer,
+			 "%s has reached its limit of %" PRIu64
+			 " bytes; code generated from now on is not logged",
+			 writer->path, writer->size_limit);
+		return;
+	}
+	int failure = append(writer, chunk);
+	if (failure) {
+		writer->stopped = true;
+		complain(writer, "cannot write %s: %s; code generated from now on is not logged",
+			 writer->path, strerror(failure));
+	}
+}
+
+bool op_log_write_chunk(struct op_log_writer *writer, struct op_buffer *chunk)
+{
+	// Checked before locking, because a child may have inherited the mutex locked.
+	if (!op_log_writer_is_active(writer) || !seal(chunk))
+		return false;
+	pthread_mutex_lock(&writer->lock);
+	if (!writer->stopped)
+		append_or_stop(writer, op_buffer_bytes(chunk));
+	bool written = !writer->stopped;
+	pthread_mutex_unlock(&writer->lock);
+	return written;
+}
+
+bool op_log_write(struct op_log_writer *writer, const struct op_log_record *record)
+{
+	op_auto(op_buffer) struct op_buffer chunk = { 0 };
+
+	op_log_chunk_begin(&chunk);
+	op_log_record_put(&chunk, record);
+	return op_log_write_chunk(writer, &chunk);
+}
+
+static bool is_awaited(const struct op_log_writer *writer)
+{
+	return op_log_is_locked(writer->fd, OP_LOG_LOCK_EXIT, F_WRLCK);
+}
+
+static void hold_for_collector(struct op_log_writer *writer)
+{
+	struct op_log_record exiting = { .type = OP_RECORD_EXITING, .time = op_now() };
+	uint64_t deadline = exiting.time + OP_LOG_EXIT_HOLD_MS * OP_MILLISECOND;
+
+	if (!is_awaited(writer) || !op_log_write(writer, &exiting))
+		return;
+	void *page = announce(writer);
+	while (is_awaited(writer) && op_now() + OP_MILLISECOND < deadline)
+		op_sleep(OP_MILLISECOND);
+	withdraw(page);
+}
+
+void op_log_writer_finish(struct op_log_writer *writer)
+{
+	if (!op_log_writer_is_active(writer))
+		return;
+	hold_for_collector(writer);
+	pthread_mutex_lock(&writer->lock);
+	if (!writer->stopped)
+		close_log(writer, OP_LOG_FINISHED);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void op_log_writer_free(struct op_log_writer *writer)
+{
+	bool is_owner = writer->owner == getpid();
+
+	if (holds_the_log(writer)) {
+		// Closing alone would leave it locked while a forked child lives.
+		if (is_owner)
+			flock(writer->fd, LOCK_UN);
+		close(writer->fd);
+	}
+	if (is_owner) {
+		withdraw(writer->marker);
+		pthread_mutex_destroy(&writer->lock);
+	}
+	free(writer);
+}
