@@ -28,6 +28,6 @@ print-lint-flags:
 	@echo -std=gnu11 -include $(abs_builddir)/config.h -I$(abs_top_srcdir) $(JNI_CPPFLAGS) \
 		-DOP_BINDIR='"$(bindir)"' -DOP_LIBDIR='"$(libdir)"'
 
-EXTRA_DIST += bootstrap doc/examples $(TEST_DATA)
-TEST_DATA = %D%/bare-tree %D%/bench %D%/conftest.py %D%/e2e %D%/harness %D%/pytest.ini \
+EXTRA_DIST += bootstrap doc/examples $(TEST_FILES)
+TEST_FILES = %D%/bare-tree %D%/bench %D%/conftest.py %D%/e2e %D%/harness %D%/pytest.ini \
 	%D%/test_programs.py %D%/workloads
