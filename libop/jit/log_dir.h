@@ -1,6 +1,9 @@
 // The jprof directory, where any user's processes leave their logs, and the removal of old logs.
 #pragma once
 
+#include <stdbool.h>
+#include <stdint.h>
+
 #include "libop/base/error.h"
 
 // A collector's claim on the directory. The session directory's lock keeps others away.
