@@ -2,7 +2,9 @@
 
 #include <limits.h>
 
+#include "daemon/messages.h"
 #include "libop/base/clock.h"
+#include "libop/base/file.h"
 #include "libop/base/units.h"
 #include "libop/cli/cli.h"
 #include "libop/control/checks.h"
@@ -118,8 +120,6 @@ static struct op_error *choose_limits(struct operf_options *options)
 
 struct op_error *operf_options_parse(int argc, const char **argv, struct operf_options *options)
 {
-	static const char *const separations[2][2] = { { "", "cpu" }, { "thread", "thread,cpu" } };
-
 	OP_TRY(choose_target(op_cli_parse(&operf, argc, argv), options));
 	OP_TRY(choose_events(&options->events));
 	OP_TRY(choose_destination(&options->destination));
@@ -128,12 +128,13 @@ struct op_error *operf_options_parse(int argc, const char **argv, struct operf_o
 	OP_TRY(op_error_context(op_check_choices(&options->topics,
 						 "debug, record, convert, misc, sfile, arcs, all"),
 				"--verbose"));
-	if (given.vmlinux)
-		OP_TRY(op_error_context(op_check_vmlinux(given.vmlinux, &options->vmlinux),
-					"--vmlinux"));
+	if (given.vmlinux) {
+		OP_TRY(op_error_context(op_check_vmlinux(given.vmlinux), "--vmlinux"));
+		options->vmlinux = op_absolute_path(given.vmlinux);
+	}
 	if (given.lazy)
 		op_cli_obsolete("--lazy-conversion", "samples are always written as they arrive");
-	options->separate = separations[given.by_thread][given.by_cpu];
+	options->separate = op_separation(given.by_thread, given.by_cpu);
 	options->inject_agent = !given.no_agent;
 	return NULL;
 }

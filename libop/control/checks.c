@@ -18,7 +18,7 @@ struct op_error *op_check_choices(const op_strings *items, const char *choices)
 	return NULL;
 }
 
-struct op_error *op_check_vmlinux(const char *path, char **absolute)
+struct op_error *op_check_vmlinux(const char *path)
 {
 	op_auto_close int fd = -1;
 	char magic[SELFMAG];
@@ -28,6 +28,5 @@ struct op_error *op_check_vmlinux(const char *path, char **absolute)
 		return op_error_new("%s is not an ELF file; give the uncompressed vmlinux, not "
 				    "vmlinuz",
 				    path);
-	*absolute = op_absolute_path(path);
 	return NULL;
 }

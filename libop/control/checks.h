@@ -6,5 +6,5 @@
 
 // Refuses an item that is not among `choices`, which are written as "one, two, three".
 OP_CHECK struct op_error *op_check_choices(const op_strings *items, const char *choices);
-// Refuses what is not an ELF file, and gives its absolute path, which the caller frees.
-OP_CHECK struct op_error *op_check_vmlinux(const char *path, char **absolute);
+// Refuses what is not an ELF file.
+OP_CHECK struct op_error *op_check_vmlinux(const char *path);

@@ -1,0 +1,145 @@
+#include "daemon/service/recorder.h"
+
+#include "daemon/messages.h"
+#include "libop/base/text.h"
+#include "libop/cli/cli.h"
+#include "libop/control/store.h"
+#include "libop/session/layout.h"
+
+// Libraries and the kernel are always kept apart by application, so only these two matter.
+static const char *separation(const struct op_settings *settings)
+{
+	op_auto(op_strings) op_strings items = { 0 };
+	bool by_thread = false;
+	bool by_cpu = false;
+
+	op_settings_items(settings, OP_SETTING_SEPARATE, &items);
+	op_vector_each(item, &items) {
+		bool all = op_equal(*item, "all");
+		bool none = op_equal(*item, "none");
+
+		by_thread = !none && (by_thread || all || op_equal(*item, "thread"));
+		by_cpu = !none && (by_cpu || all || op_equal(*item, "cpu"));
+	}
+	return op_separation(by_thread, by_cpu);
+}
+
+// The kernel names a program by its path with links resolved.
+static const op_strings *image_filter(struct oprofiled_recorder *recorder)
+{
+	op_settings_items(&recorder->settings, OP_SETTING_IMAGES, &recorder->images);
+	if (!recorder->images.count || op_equal(recorder->images.items[0], "all"))
+		return NULL;
+	op_vector_each(image, &recorder->images) {
+		char *resolved = realpath(*image, NULL);
+
+		if (resolved) {
+			free(*image);
+			*image = resolved;
+		}
+	}
+	return &recorder->images;
+}
+
+static struct op_error *open_source(struct oprofiled_recorder *recorder)
+{
+	struct op_perf_options perf = {
+		.scope = OP_SCOPE_SYSTEM,
+		.events = &recorder->events,
+		.ring_size = op_settings_number(&recorder->settings, OP_SETTING_RING_SIZE),
+	};
+
+	OP_TRY(op_settings_events(&recorder->settings, &recorder->notices, &recorder->events));
+	op_collector_configure_source(&perf);
+	return op_perf_source_open(&perf, &recorder->notices, &recorder->source);
+}
+
+struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
+					 const char *session_dir, const op_strings *topics)
+{
+	struct op_settings *settings = &recorder->settings;
+
+	recorder->session_dir = session_dir;
+	OP_TRY(op_settings_load(settings, session_dir));
+	OP_TRY(op_settings_verify(settings));
+	OP_TRY(open_source(recorder));
+	const char *vmlinux = settings->values[OP_SETTING_VMLINUX];
+	bool no_vmlinux = vmlinux && op_equal(vmlinux, OP_NO_VMLINUX);
+	recorder->options = (struct op_collector_options){
+		.scope = OP_SCOPE_SYSTEM,
+		.events = &recorder->events,
+		.session_dir = session_dir,
+		.session = OP_CURRENT_SESSION,
+		.session_mode = OP_DAEMON_SESSION_MODE,
+		.producer = "oprofiled " PACKAGE_VERSION,
+		.command = OP_WHOLE_SYSTEM,
+		.separate = separation(settings),
+		.vmlinux = no_vmlinux ? NULL : vmlinux,
+		.no_kernel_symbols = no_vmlinux,
+		.only_images = image_filter(recorder),
+		.depth_limit = op_settings_number(settings, OP_SETTING_CALLGRAPH),
+		.notices = &recorder->notices,
+	};
+	op_collector_print_messages(&recorder->options, topics);
+	op_vector_each(notice, &recorder->notices)
+		op_cli_say("%s", *notice);
+	return op_collector_new(&recorder->options, recorder->source, &recorder->collector);
+}
+
+void oprofiled_recorder_cleanup(struct oprofiled_recorder *recorder)
+{
+	op_collector_cleanup(&recorder->collector);
+	op_source_cleanup(&recorder->source);
+	op_event_list_cleanup(&recorder->events);
+	op_strings_cleanup(&recorder->images);
+	op_strings_cleanup(&recorder->notices);
+	op_settings_cleanup(&recorder->settings);
+}
+
+static struct op_error *begin_slice(struct oprofiled_recorder *recorder)
+{
+	OP_TRY(op_store_protect_current(recorder->session_dir));
+	return op_collector_begin_slice(recorder->collector);
+}
+
+struct op_error *oprofiled_recorder_start(struct oprofiled_recorder *recorder)
+{
+	if (recorder->sampling)
+		return NULL;
+	OP_TRY(begin_slice(recorder));
+	recorder->sampling = true;
+	struct op_error *error = recorder->source->type->enable(recorder->source, true);
+	if (error)
+		op_cli_warn(oprofiled_recorder_stop(recorder));
+	return error;
+}
+
+struct op_error *oprofiled_recorder_stop(struct oprofiled_recorder *recorder)
+{
+	if (!recorder->sampling)
+		return NULL;
+	recorder->sampling = false;
+	op_cli_warn(recorder->source->type->enable(recorder->source, false));
+	return op_collector_end_slice(recorder->collector);
+}
+
+// A failure to write must not prevent a reset, which is the cure for a full disk.
+void oprofiled_recorder_let_go(struct oprofiled_recorder *recorder)
+{
+	op_cli_warn(op_collector_end_slice(recorder->collector));
+}
+
+struct op_error *oprofiled_recorder_carry_on(struct oprofiled_recorder *recorder,
+					     struct op_error *outcome)
+{
+	struct op_error *error = recorder->sampling ? begin_slice(recorder) : NULL;
+
+	if (!error)
+		return outcome;
+	op_cli_warn(oprofiled_recorder_stop(recorder));
+	error = op_error_remedy(error, "the daemon has paused, and 'opcontrol --start' resumes it");
+	if (!outcome)
+		return error;
+	op_cli_warn(error);
+	return outcome;
+}

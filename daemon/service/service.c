@@ -1,0 +1,191 @@
+#include "daemon/service/service.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+#include <sys/stat.h>
+
+#include "daemon/service/background.h"
+#include "daemon/service/clients.h"
+#include "daemon/service/recorder.h"
+#include "libop/base/clock.h"
+#include "libop/cli/cli.h"
+#include "libop/control/store.h"
+#include "libop/session/layout.h"
+
+// After serving other users the daemon ignores them for this many times as long, so that they
+// cannot keep it from its samples.
+enum { REST_FACTOR = 4 };
+
+struct service {
+	const char *session_dir;
+	int signals;
+	struct oprofiled_recorder recorder;
+	struct oprofiled_clients clients;
+	bool dumped; // since the last poll, which is enough for every request that the poll saw
+};
+
+static struct op_error *dump(struct service *service)
+{
+	if (service->recorder.sampling && !service->dumped)
+		OP_TRY(op_collector_dump(service->recorder.collector));
+	service->dumped = true;
+	return NULL;
+}
+
+static struct op_error *carry_out(struct service *service, const struct op_request *request,
+				  struct op_buffer *reply)
+{
+	struct oprofiled_recorder *recorder = &service->recorder;
+
+	switch (request->type) {
+	case OP_REQUEST_START:
+		oprofiled_log("sampling");
+		return oprofiled_recorder_start(recorder);
+	case OP_REQUEST_STOP:
+		oprofiled_log("pausing");
+		return oprofiled_recorder_stop(recorder);
+	case OP_REQUEST_DUMP:
+		return dump(service);
+	case OP_REQUEST_RESET:
+		oprofiled_log("erasing the current session");
+		oprofiled_recorder_let_go(recorder);
+		return oprofiled_recorder_carry_on(recorder, op_store_reset(service->session_dir));
+	case OP_REQUEST_SAVE:
+		oprofiled_log("saving the current session as %s", request->argument);
+		oprofiled_recorder_let_go(recorder);
+		return oprofiled_recorder_carry_on(
+			recorder, op_store_save(service->session_dir, request->argument));
+	default:
+		op_buffer_text(reply, recorder->sampling ? OP_STATE_RUNNING : OP_STATE_PAUSED);
+		op_settings_render(&recorder->settings, reply);
+		return NULL;
+	}
+}
+
+static void answer(struct service *service, const struct oprofiled_client *client)
+{
+	op_auto(op_buffer) struct op_buffer reply = { 0 };
+	struct op_request request;
+	op_auto(op_error) struct op_error *error = op_control_receive(client->fd, &request);
+
+	if (!error && !client->is_root && request.type != OP_REQUEST_DUMP)
+		error = op_error_new("only root may control the daemon");
+	if (!error)
+		error = carry_out(service, &request, &reply);
+	op_control_reply(client->fd, error, op_buffer_as_text(&reply));
+	close(client->fd);
+}
+
+static void serve_clients(struct service *service, const struct pollfd *fds)
+{
+	struct oprofiled_client ready[OPROFILED_CLIENT_LIMIT];
+	size_t count = oprofiled_clients_take(&service->clients, fds, ready);
+	uint64_t began = op_now();
+	bool served_others = false;
+
+	service->dumped = false;
+	for (size_t i = 0; i < count; i++) {
+		served_others |= !ready[i].is_root;
+		answer(service, &ready[i]);
+	}
+	if (served_others)
+		oprofiled_clients_rest(&service->clients, (op_now() - began) * REST_FACTOR);
+}
+
+// False when the daemon is to end.
+static bool handle_signal(struct service *service)
+{
+	struct signalfd_siginfo signal;
+
+	if (read(service->signals, &signal, sizeof(signal)) != sizeof(signal))
+		return true;
+	if (signal.ssi_signo != SIGHUP)
+		return false;
+	oprofiled_recorder_let_go(&service->recorder);
+	op_cli_warn(oprofiled_recorder_carry_on(&service->recorder, NULL));
+	op_cli_warn(oprofiled_open_log(service->session_dir));
+	oprofiled_log("reopened the log and the sample files");
+	return true;
+}
+
+static void serve(struct service *service)
+{
+	for (;;) {
+		struct pollfd fds[1 + OPROFILED_CLIENT_FDS] = { { service->signals, POLLIN, 0 } };
+		size_t count = 1 + oprofiled_clients_watch(&service->clients, fds + 1);
+
+		op_collector_wait(service->recorder.collector, fds, count);
+		op_collector_step(service->recorder.collector);
+		if (fds[0].revents && !handle_signal(service))
+			return;
+		serve_clients(service, fds + 1);
+	}
+}
+
+static struct op_error *capture_signals(int *fd)
+{
+	sigset_t set;
+
+	signal(SIGCHLD, SIG_DFL);
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+	sigemptyset(&set);
+	sigaddset(&set, SIGHUP);
+	sigaddset(&set, SIGINT);
+	sigaddset(&set, SIGTERM);
+	sigprocmask(SIG_SETMASK, &set, NULL);
+	*fd = signalfd(-1, &set, SFD_CLOEXEC | SFD_NONBLOCK);
+	return *fd < 0 ? op_error_sys(errno, "cannot receive signals") : NULL;
+}
+
+// The log comes last, so that errors until then reach whoever is starting the daemon.
+static struct op_error *start_up(struct service *service, const op_strings *topics, bool paused)
+{
+	// This changes the umask for a moment, so it comes before the source's threads.
+	OP_TRY(oprofiled_clients_open(&service->clients, service->session_dir));
+	OP_TRY(capture_signals(&service->signals));
+	OP_TRY(oprofiled_recorder_open(&service->recorder, service->session_dir, topics));
+	if (!paused)
+		OP_TRY(oprofiled_recorder_start(&service->recorder));
+	return oprofiled_open_log(service->session_dir);
+}
+
+static struct op_error *shut_down(struct service *service)
+{
+	struct op_error *error = oprofiled_recorder_stop(&service->recorder);
+	struct op_progress totals = op_collector_totals(service->recorder.collector);
+
+	oprofiled_log("ended after %" PRIu64 " samples, with %" PRIu64 " lost", totals.samples,
+		      totals.lost_samples);
+	return error;
+}
+
+static void service_cleanup(struct service *service)
+{
+	op_auto_free char *socket = op_format("%s/" OP_CONTROL_SOCKET, service->session_dir);
+
+	unlink(socket);
+	oprofiled_clients_cleanup(&service->clients);
+	oprofiled_recorder_cleanup(&service->recorder);
+	op_descriptor_cleanup(&service->signals);
+}
+
+struct op_error *oprofiled_run(const char *session_dir, const op_strings *topics, bool paused)
+{
+	int ready;
+	int lock; // never closed, so that its release tells opcontrol that the daemon has gone
+
+	OP_TRY(oprofiled_detach(&ready));
+	umask(027);
+	OP_TRY(op_store_create(session_dir));
+	OP_TRY(op_session_lock(session_dir, &lock));
+	op_auto(service) struct service service = { .session_dir = session_dir, .signals = -1 };
+	OP_TRY(start_up(&service, topics, paused));
+	oprofiled_log("version " PACKAGE_VERSION " started%s, pid %d", paused ? " paused" : "",
+		      getpid());
+	oprofiled_announce_ready(ready);
+	serve(&service);
+	return shut_down(&service);
+}

@@ -1,0 +1,123 @@
+#include <inttypes.h>
+#include <limits.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/base/units.h"
+#include "libop/control/checks.h"
+#include "libop/control/settings.h"
+
+// Only op_settings_verify() can tell whether this machine has an event.
+static struct op_error *as_typed(const char *text, char **stored)
+{
+	*stored = op_strdup(text);
+	return NULL;
+}
+
+static struct op_error *number_from(uint64_t least, const char *text, char **stored)
+{
+	uint64_t number;
+
+	OP_TRY(op_parse_number(text, least, INT_MAX, &number));
+	*stored = op_format("%" PRIu64, number);
+	return NULL;
+}
+
+static struct op_error *frequency(const char *text, char **stored)
+{
+	return number_from(1, text, stored);
+}
+
+static struct op_error *depth(const char *text, char **stored)
+{
+	return number_from(0, text, stored);
+}
+
+static struct op_error *size(const char *text, char **stored)
+{
+	uint64_t bytes;
+
+	OP_TRY(op_parse_size(text, &bytes));
+	*stored = op_format("%" PRIu64, bytes);
+	return NULL;
+}
+
+static struct op_error *separation(const char *text, char **stored)
+{
+	op_auto(op_strings) op_strings items = { 0 };
+
+	op_split_list(text, &items);
+	OP_TRY(op_check_choices(&items, "none, lib, library, kernel, thread, cpu, all"));
+	return as_typed(text, stored);
+}
+
+// The daemon has another working directory.
+static struct op_error *images(const char *text, char **stored)
+{
+	op_auto(op_strings) op_strings items = { 0 };
+	op_auto(op_buffer) struct op_buffer list = { 0 };
+
+	if (op_equal(text, "all"))
+		return as_typed(text, stored);
+	op_split_list(text, &items);
+	if (!items.count)
+		return op_error_new("the list is empty; give the paths of programs, or 'all'");
+	op_vector_each(item, &items) {
+		if (**item != '/' && access(*item, F_OK))
+			return op_error_new("there is no %s here; give the program's full path",
+					    *item);
+		op_auto_free char *path = op_absolute_path(*item);
+		op_buffer_text(&list, list.size ? "," : "");
+		for (const char *at = path; *at; at++)
+			op_buffer_printf(&list, "%s%c", *at == ',' ? "\\" : "", *at);
+	}
+	return as_typed(op_buffer_as_text(&list), stored);
+}
+
+static struct op_error *vmlinux(const char *text, char **stored)
+{
+	*stored = op_equal(text, OP_NO_VMLINUX) ? op_strdup(text) : op_absolute_path(text);
+	return NULL;
+}
+
+const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
+	[OP_SETTING_EVENTS] = {
+		.key = "EVENTS", .option = "event", .letter = 'e', .argument = "SPEC",
+		.help = "sample NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]; may be repeated",
+		.normalise = as_typed, .is_list = true,
+	},
+	[OP_SETTING_FREQUENCY] = {
+		.key = "FREQUENCY", .option = "frequency", .letter = 'F', .argument = "HZ",
+		.help = "samples a second for events with no count (default: 99)",
+		.normalise = frequency,
+	},
+	[OP_SETTING_CALLGRAPH] = {
+		.key = "CALLGRAPH", .option = "callgraph", .letter = 'c', .argument = "DEPTH",
+		.help = "keep this many frames of each stack; 0 records no stacks",
+		.normalise = depth,
+		.negation = "no-callgraph", .negation_value = "0",
+		.negation_help = "record no stacks",
+	},
+	[OP_SETTING_SEPARATE] = {
+		.key = "SEPARATE", .option = "separate", .letter = 'p', .argument = "LIST",
+		.help = "make reports split by: none, lib, kernel, thread, cpu, all",
+		.normalise = separation, .is_list = true,
+	},
+	[OP_SETTING_IMAGES] = {
+		.key = "IMAGE_FILTER", .option = "image", .letter = 'i', .argument = "LIST",
+		.help = "keep only processes that run these programs (default: all)",
+		.normalise = images, .is_list = true,
+	},
+	[OP_SETTING_VMLINUX] = {
+		.key = "VMLINUX", .option = "vmlinux", .argument = "FILE",
+		.help = "name kernel code from this file (default: /proc/kallsyms)",
+		.normalise = vmlinux,
+		.negation = "no-vmlinux", .negation_value = OP_NO_VMLINUX,
+		.negation_help = "do not name kernel code",
+	},
+	[OP_SETTING_RING_SIZE] = {
+		.key = "RING_SIZE", .option = "ring-size", .argument = "SIZE",
+		.help = "size of each CPU's sample buffer, such as 4M",
+		.normalise = size,
+	},
+};
