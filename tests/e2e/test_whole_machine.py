@@ -1,0 +1,40 @@
+"""The daemon names JVMs that it did not start, and the cleaner tidies up after them."""
+import pytest
+
+from harness.timing import own_times, samples_of
+
+
+def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, daemon, workloads,
+                                                                       any_jdk):
+    if shell.run("test", "-x", any_jdk.java, ordinary=True, status=None).returncode:
+        pytest.skip(f"an ordinary user cannot run {any_jdk.java}")
+    java = [any_jdk.java, f"-agentpath:{shell.agent}=dir={daemon.logs}", "-cp",
+            workloads.java("SelfTimed.java"), "SelfTimed", 10]
+    daemon.control("--start")
+    ended = [shell.start(*java), shell.start(*java, ordinary=True)]
+    living = shell.start(*java, "wait", ordinary=True)
+    for jvm in ended:
+        jvm.wait()
+    living.wait_for("waiting")
+    daemon.control("--dump")
+
+    for jvm in [*ended, living]:
+        report = daemon.report(f"tgid:{jvm.pid}")
+        times = own_times(jvm.stdout)
+        assert samples_of(report, "SelfTimed") == pytest.approx(sum(times.values()) * 99e-9, 0.4)
+        for name in times:
+            assert report.find(name, rf"^{jvm.pid}\.jo$"), report
+
+    logs = set(daemon.logs.iterdir())
+    held = {log for log in logs if log.name.startswith(f"{living.pid}-")}
+    assert len(held) == 1 and len(logs) == 3
+    bystander = daemon.logs / "notes.txt"
+    bystander.write_text("not a log\n")
+    shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
+    assert set(daemon.logs.iterdir()) == held | {bystander}
+
+    living.wait()
+    daemon.control("--shutdown")
+    shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
+    assert set(daemon.logs.iterdir()) == {bystander}
+    assert daemon.report(f"tgid:{living.pid}").find(r"SelfTimed\.half")
