@@ -1,1 +1,20 @@
-libdaemon_a_SOURCES += %D%/source.h %D%/perf_source.h
+libdaemon_a_SOURCES += \
+	%D%/attach.c \
+	%D%/attach.h \
+	%D%/duplicates.c \
+	%D%/duplicates.h \
+	%D%/lane.c \
+	%D%/lane.h \
+	%D%/perf_source.c \
+	%D%/perf_source.h \
+	%D%/plan.c \
+	%D%/plan.h \
+	%D%/queue.c \
+	%D%/queue.h \
+	%D%/record.c \
+	%D%/record.h \
+	%D%/ring.c \
+	%D%/ring.h \
+	%D%/source.h \
+	%D%/wake.c \
+	%D%/wake.h

@@ -20,9 +20,12 @@ struct op_perf_options {
 	uint64_t register_mask; // for events with stacks; 0 for the kernel's call chain alone
 	uint32_t stack_copy_size;
 	size_t ring_size; // of each CPU's sample ring; 0 suits it to the rate and the limits
+	// Tells system scope which CPUs are online. NULL asks the kernel.
+	struct op_error *(*online_cpus)(op_u32_vector *cpus);
 };
 
 // Opens it disabled, except that a command's source enables itself. Appends to `notices` what
-// the user should know of how it had to adapt.
+// the user should know of how it had to adapt. The calling thread must outlive the source.
+// It raises this process's soft limits on descriptors and locked memory, so fork a command first.
 OP_CHECK struct op_error *op_perf_source_open(const struct op_perf_options *options,
 					      op_strings *notices, struct op_source **source);

@@ -1,1 +1,13 @@
-libop_a_SOURCES += %D%/event.h %D%/machine.h
+libop_a_SOURCES += \
+	%D%/catalog.c \
+	%D%/catalog.h \
+	%D%/event.c \
+	%D%/event.h \
+	%D%/machine.c \
+	%D%/machine.h \
+	%D%/open.c \
+	%D%/open.h \
+	%D%/pfm.c \
+	%D%/pfm.h \
+	%D%/spec.c \
+	%D%/spec.h

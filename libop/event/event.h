@@ -13,7 +13,6 @@ struct op_event {
 	struct op_event_info info; // its strings belong to the list
 	// What to count, where and how often. What a sample holds is left to whoever opens it.
 	struct perf_event_attr attr;
-	bool kernel_required; // the user asked for the kernel, so it must not be dropped
 };
 
 // All zeros is an empty list. An item's info.id is its index + 1.
@@ -51,6 +50,8 @@ struct op_event_name {
 	const char *group; // "software", "hardware", or the name of a libpfm4 PMU
 };
 
+typedef void op_event_visitor(const struct op_event_name *event, void *context);
+
 // Calls `visit` for each event that this machine can count, group by group. The strings last
 // only for the call.
-void op_each_event(void (*visit)(const struct op_event_name *event, void *context), void *context);
+void op_each_event(op_event_visitor *visit, void *context);
