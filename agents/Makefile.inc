@@ -16,3 +16,4 @@ libjprof_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
 libjprof_la_CFLAGS = $(PLAIN_CFLAGS)
 libjprof_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,defs
 libjprof_la_LIBADD = libop-agent.la -ldl
+dist_man_MANS += doc/man/libjprof.7

@@ -2,6 +2,7 @@
 bin_PROGRAMS += opjitclean
 opjitclean_SOURCES = %D%/opjitclean.c
 opjitclean_LDADD = $(LIBOP)
+dist_man_MANS += doc/man/opjitclean.1
 
 # Made at installation, because the prefix may be given only then.
 crondailydir = $(sysconfdir)/cron.daily

@@ -11,3 +11,7 @@ libop_a_SOURCES += \
 	%D%/log_dir.h \
 	%D%/log_reader.c \
 	%D%/log_reader.h
+
+UNIT_TESTS += tests/unit/log_test
+FUZZ_TARGETS += tests/fuzz/log_fuzz
+dist_doc_DATA += doc/jprof-log.md
