@@ -1,8 +1,29 @@
 libop_a_SOURCES += \
+	%D%/demangle.c \
 	%D%/demangle.h \
+	%D%/dwarf.c \
 	%D%/dwarf.h \
+	%D%/elf.c \
 	%D%/elf.h \
+	%D%/frames.c \
+	%D%/frames.h \
+	%D%/java.c \
+	%D%/java.h \
+	%D%/kallsyms.c \
+	%D%/kallsyms.h \
+	%D%/kernel.c \
 	%D%/kernel.h \
+	%D%/loaded.c \
 	%D%/loaded.h \
+	%D%/modules.c \
+	%D%/modules.h \
+	%D%/namer.c \
 	%D%/namer.h \
+	%D%/plt.c \
+	%D%/plt.h \
+	%D%/plt_aarch64.c \
+	%D%/plt_x86.c \
+	%D%/sections.c \
+	%D%/sections.h \
+	%D%/symbols.c \
 	%D%/symbols.h

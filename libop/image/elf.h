@@ -12,6 +12,8 @@
 
 enum { OP_ELF_TABLE_LIMIT = 256 << 20 }; // a larger table of symbols or frames is ignored
 
+#define OP_VDSO_NAME "[vdso]"
+
 struct op_elf;
 
 // Takes `fd`, even on failure. `name` is for messages.
@@ -36,6 +38,7 @@ bool op_elf_changed(const struct op_elf *elf);
 
 const char *op_elf_name(const struct op_elf *elf);
 struct op_bytes op_elf_build_id(const struct op_elf *elf); // empty if it has none
+bool op_elf_has_build_id(const struct op_elf *elf, struct op_bytes id);
 unsigned op_elf_machine(const struct op_elf *elf); // EM_X86_64 and the like
 bool op_elf_is_64_bit(const struct op_elf *elf);
 Elf *op_elf_handle(const struct op_elf *elf);
@@ -49,6 +52,7 @@ struct op_elf_segment {
 };
 
 const struct op_elf_segment *op_elf_segments(const struct op_elf *elf, size_t *count);
+const struct op_elf_segment *op_elf_segment_at(const struct op_elf *elf, uint64_t address);
 // These two are false outside every segment.
 bool op_elf_offset_to_address(const struct op_elf *elf, uint64_t offset, uint64_t *address);
 bool op_elf_address_to_offset(const struct op_elf *elf, uint64_t address, uint64_t *offset);
