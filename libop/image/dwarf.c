@@ -14,6 +14,7 @@
 enum { NESTING_LIMIT = 512, SPAN_LIMIT = 4 << 20 }; // a unit's entries past these are ignored
 
 #define NO_SCOPE UINT32_MAX
+#define CALL_DISCRIMINATOR 0x2136 // DW_AT_GNU_discriminator, which older elfutils do not name
 
 // A function, or one place where a function was inlined.
 struct scope {
@@ -112,9 +113,10 @@ static void claim(struct op_ranges *ranges, uint64_t start, uint64_t end, uint64
 	}
 }
 
-#define each_range(die, start, end)                                                         \
-	for (Dwarf_Addr base_, start, end, next_ = 0;                                       \
-	     (ptrdiff_t)(next_ = dwarf_ranges(die, (ptrdiff_t)next_, &base_, &(start), &(end))) > 0;)
+#define op_die_range_each(die, start, end)                                                        \
+	for (Dwarf_Addr base_, start, end, next_ = 0;                                             \
+	     (ptrdiff_t)(next_ = dwarf_ranges(die, (ptrdiff_t)next_, &base_, &(start), &(end))) > \
+	     0;)
 
 // From each unit's own ranges, because Clang writes no .debug_aranges.
 static void index_units(struct op_dwarf *dwarf)
@@ -128,7 +130,7 @@ static void index_units(struct op_dwarf *dwarf)
 		if (!unit.die.addr)
 			continue;
 		unit.discarded_end = 0;
-		each_range(&unit.die, start, end) {
+		op_die_range_each(&unit.die, start, end) {
 			if (start >= dwarf->code_start)
 				claim(&dwarf->unit_ranges, start, end, dwarf->units.count);
 			else
@@ -188,7 +190,7 @@ static uint32_t add_scope(const struct op_dwarf *dwarf, struct unit *unit, Dwarf
 	uint32_t index = unit->scopes.count;
 	bool has_code = false;
 
-	each_range(die, start, end) {
+	op_die_range_each(die, start, end) {
 		if (start < dwarf->code_start || start >= end || unit->spans.count >= SPAN_LIMIT)
 			continue;
 		has_code = true;
@@ -323,7 +325,7 @@ static struct op_source_position call_site(struct op_dwarf *dwarf, struct unit *
 		.function = "",
 		.file = "",
 		.line = number_of(inlined, DW_AT_call_line),
-		.discriminator = number_of(inlined, DW_AT_GNU_discriminator),
+		.discriminator = number_of(inlined, CALL_DISCRIMINATOR),
 	};
 	Dwarf_Files *files;
 
@@ -351,7 +353,8 @@ bool op_dwarf_place(struct op_dwarf *dwarf, uint64_t address, struct op_place_in
 		if (at == NO_SCOPE)
 			break;
 		position.function = function_name(&scope->die);
-		// A chain that is too long loses its outer part, but never the symbol's own position.
+		// A chain that is too long loses its outer part, but never the symbol's own
+		// position.
 		if (place->depth < OP_INLINE_LIMIT - 1)
 			place->positions[place->depth++] = position;
 		position = call_site(dwarf, unit, &scope->die);

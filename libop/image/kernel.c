@@ -46,7 +46,8 @@ static char *read_small_file(const struct op_kernel *kernel, const char *path)
 static struct op_error *hidden_addresses(const struct op_kernel *kernel)
 {
 	op_auto_free char *restricted = read_small_file(kernel, "proc/sys/kernel/kptr_restrict");
-	op_auto_free char *paranoid = read_small_file(kernel, "proc/sys/kernel/perf_event_paranoid");
+	op_auto_free char *paranoid =
+		read_small_file(kernel, "proc/sys/kernel/perf_event_paranoid");
 
 	return op_error_new(
 		"/proc/kallsyms hides the kernel's addresses (kernel.kptr_restrict is %.*s, "
@@ -216,14 +217,15 @@ static bool find_in_core(struct op_kernel *kernel, uint64_t offset, struct op_ke
 	load_core(kernel, offset);
 	if (!kernel->core.count)
 		return false;
-	const struct core_symbol *found = bsearch(&offset, kernel->core.items,
-						  kernel->core.count - 1, sizeof(*found),
-						  compare_to_core_symbol);
+	const struct core_symbol *found =
+		bsearch(&offset, kernel->core.items, kernel->core.count - 1, sizeof(*found),
+			compare_to_core_symbol);
 	if (!found)
 		return false;
 	symbol->address = kernel->text_start + found->offset;
 	symbol->size = found[1].offset - found->offset;
-	snprintf(symbol->name, sizeof(symbol->name), "%s", (char *)kernel->names.data + found->name);
+	snprintf(symbol->name, sizeof(symbol->name), "%s",
+		 (char *)kernel->names.data + found->name);
 	return symbol->name[0];
 }
 
@@ -275,9 +277,10 @@ struct op_error *op_vmlinux_open(const char *path, const struct op_image_info *i
 
 	OP_TRY(op_error_remedy(op_elf_open(path, &opened), "give an uncompressed vmlinux file"));
 	if (image->build_id.size && !op_elf_has_build_id(opened, image->build_id))
-		return op_error_new("%s is not the profiled kernel (its build-id differs); give that "
-				    "kernel's vmlinux, or none to use /proc/kallsyms",
-				    path);
+		return op_error_new(
+			"%s is not the profiled kernel (its build-id differs); give that "
+			"kernel's vmlinux, or none to use /proc/kallsyms",
+			path);
 	if (!op_elf_find_export(opened, "_stext", &start))
 		return op_error_new("%s has no symbol _stext; give a vmlinux that is not stripped",
 				    path);

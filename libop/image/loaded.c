@@ -42,7 +42,7 @@ static bool read_segment(const struct library *library, uint64_t table, size_t i
 				 sizeof(*segment));
 	if (!read_into(library, table + index * sizeof(narrow), &narrow, sizeof(narrow)))
 		return false;
-	*segment = (Elf64_Phdr){ narrow.p_type,  narrow.p_flags,  narrow.p_offset, narrow.p_vaddr,
+	*segment = (Elf64_Phdr){ narrow.p_type,	 narrow.p_flags,  narrow.p_offset, narrow.p_vaddr,
 				 narrow.p_paddr, narrow.p_filesz, narrow.p_memsz,  narrow.p_align };
 	return true;
 }
@@ -201,8 +201,10 @@ static void put_header(const struct library *library, uint64_t segments, uint64_
 	bool wide = library->is_64_bit;
 	size_t word = wide ? 8 : 4;
 	size_t size = out->size;
-	const uint8_t ident[EI_NIDENT] = { ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3,
-					   wide ? ELFCLASS64 : ELFCLASS32, ELFDATA2LSB, EV_CURRENT };
+	const uint8_t ident[EI_NIDENT] = {
+		ELFMAG0,     ELFMAG1,	ELFMAG2, ELFMAG3, wide ? ELFCLASS64 : ELFCLASS32,
+		ELFDATA2LSB, EV_CURRENT
+	};
 
 	out->size = 0;
 	op_buffer_add(out, ident, sizeof(ident));

@@ -116,10 +116,10 @@ static void scan(struct op_modules *modules)
 		if (!line.module || !line.address || line.name[0] == '$')
 			continue;
 		const char *module = op_intern_string(&modules->names, line.module);
-		op_vector_push(&list, (struct listed){
-					      line.address, module,
-					      line.is_code ? new_symbol(line.name, module) : NULL,
-					      list.count });
+		op_vector_push(&list,
+			       (struct listed){ line.address, module,
+						line.is_code ? new_symbol(line.name, module) : NULL,
+						list.count });
 	}
 	op_vector_sort(&list, compare_listed);
 	op_vector_each(item, &list)
