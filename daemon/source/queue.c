@@ -59,7 +59,7 @@ static void store_sample(struct op_queue_block *block, struct op_trace_sample *s
 static void store_contents(struct op_queue_block *block, struct op_trace *trace,
 			   uint32_t register_count)
 {
-	struct op_trace_mapping *mapping = &trace->mapping;
+	struct op_mapping *mapping = &trace->mapping;
 
 	switch (trace->type) {
 	case OP_TRACE_SAMPLE:

@@ -94,7 +94,7 @@ static void take_sample(struct op_cursor *in, uint16_t misc, const struct op_sam
 		take_stack(in, sample);
 }
 
-static void take_mapping(struct op_cursor *in, uint16_t misc, struct op_trace_mapping *mapping)
+static void take_mapping(struct op_cursor *in, uint16_t misc, struct op_mapping *mapping)
 {
 	mapping->start = op_cursor_u64(in);
 	mapping->size = op_cursor_u64(in);

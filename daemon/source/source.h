@@ -3,6 +3,7 @@
 
 #include "libop/base/cursor.h"
 #include "libop/base/error.h"
+#include "libop/proc/maps.h"
 
 enum op_trace_type {
 	OP_TRACE_SAMPLE,
@@ -34,16 +35,6 @@ struct op_trace_sample {
 	struct op_bytes stack; // the valid part of the copy, from the user stack pointer up
 };
 
-struct op_trace_mapping {
-	uint64_t start;
-	uint64_t size;
-	uint64_t offset;
-	uint64_t device; // as makedev(). This and `inode` are 0 when there is a build-id.
-	uint64_t inode;
-	struct op_bytes build_id;
-	const char *path; // as the kernel gives it: "//anon", "[vdso]", "/x/lib.so (deleted)"
-};
-
 struct op_trace_fork {
 	uint32_t parent_tgid;
 	uint32_t parent_tid;
@@ -64,7 +55,7 @@ struct op_trace {
 	uint32_t cpu;
 	union {
 		struct op_trace_sample sample;
-		struct op_trace_mapping mapping;
+		struct op_mapping mapping;
 		struct op_trace_fork fork;
 		const char *comm;
 		struct op_trace_kernel_symbol kernel_symbol;

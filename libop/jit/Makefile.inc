@@ -15,3 +15,5 @@ libop_a_SOURCES += \
 UNIT_TESTS += tests/unit/log_test
 FUZZ_TARGETS += tests/fuzz/log_fuzz
 dist_doc_DATA += doc/jprof-log.md
+
+libop_a_SOURCES += %D%/code_table.c %D%/code_table.h

@@ -1,0 +1,5 @@
+libop_a_SOURCES += \
+	%D%/maps.c \
+	%D%/maps.h \
+	%D%/task.c \
+	%D%/task.h

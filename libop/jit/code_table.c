@@ -1,0 +1,286 @@
+#include "libop/jit/code_table.h"
+
+#include "libop/base/clock.h"
+#include "libop/base/ranges.h"
+
+enum { READ_AHEAD_LIMIT = 1 << 16 };
+// A load that is reported later than this is of other code than the one that ran.
+#define LATEST_REPORT (2 * OP_SECOND)
+
+// Containers have a layer of their own, below the code inside them.
+enum { CODE, CONTAINERS, LAYER_COUNT };
+
+struct feed {
+	struct op_code_source *source;
+	int64_t clock_offset;
+	bool dry;
+	OP_VECTOR(struct op_code_event) waiting; // read, but not yet due
+	size_t next;
+};
+
+struct op_code_table {
+	const struct op_code_listener *listener;
+	void *context;
+	uint64_t time;
+	OP_VECTOR(struct feed) feeds;
+	// A range's value is an odd entry until the code is touched, and then a pointer.
+	struct op_ranges layers[LAYER_COUNT];
+	OP_VECTOR(struct op_live_code *) touched;
+	size_t ended;
+};
+
+static uint64_t make_entry(size_t feed, uint64_t cookie)
+{
+	return cookie << 8 | feed << 1 | 1;
+}
+
+static struct op_live_code *live_code(const struct op_range *range)
+{
+	return range->value & 1 ? NULL : (struct op_live_code *)(uintptr_t)range->value;
+}
+
+static struct op_ranges *layer_of(struct op_code_table *table, uint32_t flags)
+{
+	return &table->layers[flags & OP_CODE_CONTAINER ? CONTAINERS : CODE];
+}
+
+struct op_code_table *op_code_table_new(const struct op_code_listener *listener, void *context)
+{
+	struct op_code_table *table = op_new(struct op_code_table);
+
+	table->listener = listener;
+	table->context = context;
+	return table;
+}
+
+void op_code_table_free(struct op_code_table *table)
+{
+	if (!table)
+		return;
+	op_code_table_untouch(table, true);
+	op_vector_each(feed, &table->feeds)
+		op_vector_cleanup(&feed->waiting);
+	op_vector_cleanup(&table->feeds);
+	op_vector_cleanup(&table->touched);
+	for (int i = 0; i < LAYER_COUNT; i++)
+		op_ranges_cleanup(&table->layers[i]);
+	free(table);
+}
+
+bool op_code_table_add_source(struct op_code_table *table, struct op_code_source *source,
+			      int64_t clock_offset)
+{
+	if (table->feeds.count >= OP_CODE_SOURCE_LIMIT)
+		return false;
+	op_vector_push(&table->feeds,
+		       (struct feed){ .source = source, .clock_offset = clock_offset });
+	return true;
+}
+
+void op_code_table_refresh(struct op_code_table *table)
+{
+	op_vector_each(feed, &table->feeds)
+		feed->dry = false;
+}
+
+static void empty_code(struct op_live_code *live)
+{
+	free((void *)live->code.bytes.data);
+	free((void *)live->code.layout.data);
+	live->code = (struct op_code){ 0 };
+}
+
+// Removes a range and gives its entry.
+static uint64_t end_range(struct op_code_table *table, struct op_ranges *layer,
+			  const struct op_range *range)
+{
+	struct op_live_code *live = live_code(range);
+	uint64_t entry = live ? live->entry : range->value;
+
+	if (live) {
+		empty_code(live);
+		live->ended = true;
+		table->ended++;
+	}
+	op_ranges_remove(layer, range->start);
+	return entry;
+}
+
+// True for code that was applied ahead of its time, which an older event must not end.
+static bool is_newer(const struct op_range *range, const struct op_code_event *event)
+{
+	return event->time && live_code(range) && live_code(range)->code.time > event->time;
+}
+
+static bool occupy(struct op_code_table *table, const struct op_code_event *event,
+		   struct op_range range)
+{
+	struct op_ranges *layer = layer_of(table, event->flags);
+
+	if (range.end <= range.start)
+		return false;
+	for (struct op_range *old; (old = op_ranges_overlap(layer, range.start, range.end));) {
+		if (is_newer(old, event))
+			return false;
+		end_range(table, layer, old);
+	}
+	if (layer->count >= OP_LIVE_CODE_LIMIT)
+		return false;
+	op_ranges_insert(layer, range);
+	return true;
+}
+
+static void apply(struct op_code_table *table, size_t feed, const struct op_code_event *event)
+{
+	struct op_ranges *layer = &table->layers[CODE];
+
+	if (event->type == OP_CODE_LOADED) {
+		if (occupy(table, event,
+			   (struct op_range){ event->address, event->address + event->size,
+					      make_entry(feed, event->cookie) }))
+			table->listener->loaded(table->context, event);
+		return;
+	}
+	struct op_range *range = op_ranges_find(layer, event->address);
+	if (!range || range->start != event->address || is_newer(range, event))
+		return;
+	struct op_range moved = { event->new_address,
+				  event->new_address + range->end - range->start, 0 };
+	moved.value = end_range(table, layer, range);
+	if (event->type == OP_CODE_MOVED)
+		occupy(table, event, moved);
+}
+
+// Adds one event about code to those waiting.
+static bool read_event(struct op_code_table *table, struct feed *feed)
+{
+	struct op_code_event event;
+
+	if (feed->next == feed->waiting.count)
+		feed->next = feed->waiting.count = 0;
+	while (!feed->dry && feed->waiting.count < READ_AHEAD_LIMIT) {
+		if (!feed->source->type->next(feed->source, &event)) {
+			feed->dry = true;
+			break;
+		}
+		event.time -= event.time ? feed->clock_offset : 0;
+		if (event.type == OP_CODE_LOADED || event.type == OP_CODE_UNLOADED ||
+		    event.type == OP_CODE_MOVED) {
+			op_vector_push(&feed->waiting, event);
+			return true;
+		}
+		table->listener->other(table->context, feed->source, &event);
+	}
+	return false;
+}
+
+void op_code_table_advance(struct op_code_table *table, uint64_t time)
+{
+	table->time = OP_MAX(table->time, time);
+	op_vector_each(feed, &table->feeds) {
+		while ((feed->next < feed->waiting.count || read_event(table, feed)) &&
+		       feed->waiting.items[feed->next].time <= table->time) {
+			struct op_code_event event = feed->waiting.items[feed->next++];
+
+			apply(table, feed - table->feeds.items, &event);
+		}
+		if (feed->next > READ_AHEAD_LIMIT / 2) {
+			feed->waiting.count -= feed->next;
+			memmove(feed->waiting.items, feed->waiting.items + feed->next,
+				feed->waiting.count * sizeof(*feed->waiting.items));
+			feed->next = 0;
+		}
+	}
+}
+
+void op_code_table_read_ahead(struct op_code_table *table)
+{
+	op_vector_each(feed, &table->feeds)
+		while (read_event(table, feed))
+			;
+}
+
+static void apply_next_load(struct op_code_table *table, uint64_t address)
+{
+	op_code_table_read_ahead(table);
+	op_vector_each(feed, &table->feeds) {
+		for (size_t i = feed->next; i < feed->waiting.count; i++) {
+			struct op_code_event event = feed->waiting.items[i];
+
+			if (event.time > table->time + LATEST_REPORT)
+				break;
+			if (event.type == OP_CODE_LOADED && address - event.address < event.size) {
+				feed->waiting.items[i].size = 0; // so that its turn does nothing
+				apply(table, feed - table->feeds.items, &event);
+				return;
+			}
+		}
+	}
+}
+
+static struct op_live_code *touch(struct op_code_table *table, struct op_range *range)
+{
+	if (live_code(range))
+		return live_code(range);
+	const struct feed *feed = &table->feeds.items[(range->value & 0xff) >> 1];
+	struct op_code code;
+	if (!feed->source->type->code(feed->source, range->value >> 8, &code) ||
+	    code.size != range->end - range->start)
+		return NULL;
+	code.address = range->start; // it may have moved
+	code.time -= code.time ? feed->clock_offset : 0;
+	table->listener->touched(table->context, feed->source, &code);
+
+	struct op_live_code *live = op_new(struct op_live_code);
+	code.name = "";
+	code.methods = code.scopes = (struct op_bytes){ 0 };
+	code.bytes.data = op_memdup(code.bytes.data, code.bytes.size);
+	code.layout.data = op_memdup(code.layout.data, code.layout.size);
+	*live = (struct op_live_code){ .code = code, .entry = range->value };
+	op_vector_push(&table->touched, live);
+	range->value = (uintptr_t)live;
+	return live;
+}
+
+struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t address)
+{
+	if (!op_ranges_find(&table->layers[CODE], address))
+		apply_next_load(table, address);
+	for (int i = 0; i < LAYER_COUNT; i++) {
+		struct op_range *range = op_ranges_find(&table->layers[i], address);
+
+		if (range)
+			return touch(table, range);
+	}
+	return NULL;
+}
+
+size_t op_code_table_ended(const struct op_code_table *table)
+{
+	return table->ended;
+}
+
+void op_code_table_untouch(struct op_code_table *table, bool all)
+{
+	size_t kept = 0;
+
+	op_vector_each(item, &table->touched) {
+		struct op_live_code *live = *item;
+
+		if (!live->ended && !all) {
+			table->touched.items[kept++] = live;
+			continue;
+		}
+		for (int i = 0; i < LAYER_COUNT && !live->ended; i++) {
+			struct op_range *range =
+				op_ranges_find(&table->layers[i], live->code.address);
+
+			if (range && live_code(range) == live)
+				range->value = live->entry;
+		}
+		empty_code(live);
+		free(live);
+	}
+	table->touched.count = kept;
+	table->ended = 0;
+}

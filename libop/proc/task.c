@@ -1,0 +1,139 @@
+#include "libop/proc/task.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <sys/uio.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+enum { TEXT_SIZE = 4096, PARENT_FIELD = 4, START_FIELD = 22 };
+
+struct op_proc_path op_proc_path(pid_t tid, const char *name)
+{
+	struct op_proc_path path;
+
+	snprintf(path.text, sizeof(path.text), "/proc/%d/%s", tid, name);
+	return path;
+}
+
+// The start of a file, with a NUL after it. Gives its length, which is 0 on failure.
+static size_t read_start(pid_t tid, const char *name, char text[TEXT_SIZE])
+{
+	op_auto_close int fd = open(op_proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, TEXT_SIZE - 1);
+
+	text[OP_MAX(length, 0)] = 0;
+	return OP_MAX(length, 0);
+}
+
+bool op_task_stat_parse(const char *text, struct op_task_stat *stat)
+{
+	// The name may hold anything, parentheses too.
+	const char *name = strchr(text, '(');
+	const char *at = strrchr(text, ')');
+
+	if (!name || !at || at < name || at[1] != ' ')
+		return false;
+	snprintf(stat->comm, sizeof(stat->comm), "%.*s", (int)(at - name - 1), name + 1);
+	stat->state = at[2];
+	for (int field = 3; (at = strchr(at + 1, ' ')); field++) {
+		if (field == PARENT_FIELD)
+			stat->parent = strtoul(at, NULL, 10);
+		if (field == START_FIELD) {
+			stat->start = strtoull(at, NULL, 10) * (OP_SECOND / sysconf(_SC_CLK_TCK));
+			return true;
+		}
+	}
+	return false;
+}
+
+bool op_proc_stat(pid_t tid, struct op_task_stat *stat)
+{
+	char text[TEXT_SIZE];
+	char name[32];
+
+	// The thread's own file, because the process's adds up the times of all its threads.
+	snprintf(name, sizeof(name), "task/%d/stat", tid);
+	return read_start(tid, name, text) && op_task_stat_parse(text, stat);
+}
+
+// The last number on the line that starts with `key`.
+static bool last_number(const char *text, const char *key, uint32_t *value)
+{
+	const char *line = strstr(text, key);
+	const char *end = line ? strchr(line + 1, '\n') : NULL;
+	const char *tab = end ? memrchr(line, '\t', end - line) : NULL;
+
+	if (tab)
+		*value = strtoul(tab + 1, NULL, 10);
+	return tab;
+}
+
+bool op_task_status_parse(const char *text, struct op_task_status *status)
+{
+	return last_number(text, "\nUid:", &status->uid) &&
+	       last_number(text, "\nGid:", &status->gid) &&
+	       (last_number(text, "\nNStgid:", &status->inner_tgid) ||
+		last_number(text, "\nTgid:", &status->inner_tgid)) &&
+	       (last_number(text, "\nNSpid:", &status->inner_tid) ||
+		last_number(text, "\nPid:", &status->inner_tid));
+}
+
+bool op_proc_status(pid_t tid, struct op_task_status *status)
+{
+	char text[TEXT_SIZE];
+
+	return read_start(tid, "status", text) && op_task_status_parse(text, status);
+}
+
+char *op_proc_command(pid_t tid)
+{
+	op_auto(op_vector) OP_VECTOR(const char *) words = { 0 };
+	op_auto(op_buffer) struct op_buffer command = { 0 };
+	char text[TEXT_SIZE];
+	size_t length = read_start(tid, "cmdline", text);
+
+	// A program that sets its own title leaves NULs behind it.
+	while (length && !text[length - 1])
+		length--;
+	if (!length)
+		return NULL;
+	for (size_t at = 0; at < length; at += strlen(text + at) + 1)
+		op_vector_push(&words, text + at);
+	op_vector_push(&words, NULL);
+	op_append_command(&command, words.items);
+	return op_strdup(op_buffer_as_text(&command));
+}
+
+static void list_ids(const char *directory, op_u32_vector *ids)
+{
+	op_auto(op_strings) op_strings names = { 0 };
+
+	op_error_free(op_list_directory(AT_FDCWD, directory, &names));
+	op_vector_each(name, &names)
+		if (**name >= '1' && **name <= '9')
+			op_vector_push(ids, strtoul(*name, NULL, 10));
+}
+
+void op_proc_processes(op_u32_vector *tgids)
+{
+	list_ids("/proc", tgids);
+}
+
+void op_proc_threads(pid_t tgid, op_u32_vector *tids)
+{
+	list_ids(op_proc_path(tgid, "task").text, tids);
+}
+
+bool op_proc_read_memory(pid_t tid, uint64_t address, void *data, size_t size)
+{
+	struct iovec here = { data, size };
+	struct iovec there = { (void *)(uintptr_t)address, size };
+	ssize_t got = process_vm_readv(tid, &here, 1, &there, 1, 0);
+
+	if (got >= 0 && (size_t)got != size)
+		errno = EFAULT;
+	return (size_t)got == size;
+}

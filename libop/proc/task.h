@@ -1,0 +1,45 @@
+// Facts about a process or thread, from /proc. Any of these can fail because it has just ended.
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/base/buffer.h"
+#include "libop/base/vector.h"
+
+enum { OP_COMM_SIZE = 64 }; // kernel threads have longer names than the usual 15 bytes
+
+struct op_proc_path {
+	char text[64];
+};
+
+struct op_proc_path op_proc_path(pid_t tid, const char *name);
+
+struct op_task_stat {
+	char comm[OP_COMM_SIZE];
+	char state; // 'R', 'S', 'Z' and so on
+	uint32_t parent;
+	uint64_t start; // on CLOCK_BOOTTIME, to the clock tick
+};
+
+bool op_task_stat_parse(const char *text, struct op_task_stat *stat);
+bool op_proc_stat(pid_t tid, struct op_task_stat *stat);
+
+struct op_task_status {
+	uid_t uid; // those that its files get
+	gid_t gid;
+	uint32_t inner_tgid; // as the task itself sees them
+	uint32_t inner_tid;
+};
+
+bool op_task_status_parse(const char *text, struct op_task_status *status);
+bool op_proc_status(pid_t tid, struct op_task_status *status);
+
+// The command line as a shell would need it, cut at 4 KiB; or NULL. The caller frees it.
+char *op_proc_command(pid_t tid);
+
+// Append the ids of all processes, and of one process's threads.
+void op_proc_processes(op_u32_vector *tgids);
+void op_proc_threads(pid_t tgid, op_u32_vector *tids);
+
+// Reads another process's memory without stopping it. False, with errno set, unless all was read.
+bool op_proc_read_memory(pid_t tid, uint64_t address, void *data, size_t size);
