@@ -1,0 +1,17 @@
+// The parts of the collector that serve every process.
+#pragma once
+
+#include "daemon/collector/kernel_frames.h"
+#include "daemon/collector/output.h"
+#include "libop/jit/log_dir.h"
+
+struct op_collector_context {
+	const struct op_collector_options *options;
+	struct op_slice slice;
+	struct op_images *images;
+	struct op_kernel_frames *kernel;
+	struct op_outputs outputs;
+	struct op_log_dir *log_dir; // or NULL
+	uint64_t round; // counts fetches from the source; a log is read at most once in each
+	uint64_t horizon; // every record before this time has been handled, or is in a backlog
+};

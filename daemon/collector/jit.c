@@ -1,0 +1,210 @@
+#include "daemon/collector/jit.h"
+
+#include "libop/base/clock.h"
+
+enum { ENDED_CODE_LIMIT = 4096, UNOWNED_LIMIT = 1 << 18 };
+// Code that is reported later than this after a sample is not what the sample ran.
+#define LATEST_CLAIM (5 * OP_SECOND)
+
+struct followed {
+	struct op_code_source *source;
+	uint64_t key;
+	char *log;
+	struct op_map methods; // the source's ids to the code file's
+	uint64_t exiting; // since when its writer waits for us, or 0
+	bool damage_told;
+};
+
+struct op_jit {
+	struct op_collector_context *context;
+	struct op_process *process;
+	struct op_code_table *table;
+	OP_VECTOR(struct followed) sources;
+	uint64_t round;
+	struct op_ranges unowned; // single addresses, with the time of their first sample
+	bool claiming;
+};
+
+static struct followed *followed_of(struct op_jit *jit, const struct op_code_source *source)
+{
+	struct followed *followed = jit->sources.items;
+
+	while (followed->source != source)
+		followed++;
+	return followed;
+}
+
+// The method's id in the code file, or 0 if the source does not have it.
+static uint64_t copy_method(struct op_jit *jit, struct followed *followed, uint64_t id)
+{
+	uint64_t copied = op_map_get(&followed->methods, id);
+	struct op_method method;
+
+	if (copied || !followed->source->type->method(followed->source, id, &method))
+		return copied;
+	op_output_add_method(jit->process, &method);
+	op_map_put(&followed->methods, id, method.id);
+	return method.id;
+}
+
+static void copy_code(void *context, struct op_code_source *source, struct op_code *code)
+{
+	struct op_jit *jit = context;
+	struct followed *followed = followed_of(jit, source);
+	struct op_cursor ids = op_cursor_over(code->methods.data, code->methods.size);
+	op_auto(op_buffer) struct op_buffer methods = { 0 };
+	struct op_code copy = *code;
+
+	while (ids.left)
+		op_buffer_varint(&methods, copy_method(jit, followed, op_cursor_varint(&ids)));
+	copy.methods = op_buffer_bytes(&methods);
+	copy.flags = (copy.flags & ~OP_CODE_LATE) | (jit->claiming ? OP_CODE_LATE : 0);
+	op_output_add_code(jit->process, &copy);
+	code->id = copy.id;
+}
+
+static void claim_unowned(void *context, const struct op_code_event *event)
+{
+	struct op_jit *jit = context;
+	uint64_t end = event->address + event->size;
+	bool timeless = !event->time || event->flags & OP_CODE_REPLAYED;
+	bool found = false;
+	bool all_recent = true;
+
+	for (struct op_range *range;
+	     (range = op_ranges_overlap(&jit->unowned, event->address, end));) {
+		found = true;
+		all_recent &= timeless || event->time < range->value + LATEST_CLAIM;
+		op_ranges_remove(&jit->unowned, range->start);
+	}
+	if (!found || !all_recent)
+		return;
+	jit->claiming = true;
+	op_code_table_find(jit->table, event->address);
+	jit->claiming = false;
+}
+
+static void hear(void *context, struct op_code_source *source, const struct op_code_event *event)
+{
+	struct op_jit *jit = context;
+
+	if (event->type == OP_CODE_EXITING)
+		followed_of(jit, source)->exiting = OP_MIN(event->time, op_now());
+}
+
+struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process *process)
+{
+	static const struct op_code_listener listener = { copy_code, claim_unowned, hear };
+
+	if (!process->jit) {
+		process->jit = op_new(struct op_jit);
+		*process->jit =
+			(struct op_jit){ .context = context,
+					 .process = process,
+					 .table = op_code_table_new(&listener, process->jit) };
+	}
+	return process->jit;
+}
+
+void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64_t key,
+		       const char *log)
+{
+	if (op_code_table_add_source(jit->table, source, 0)) {
+		op_vector_push(&jit->sources,
+			       (struct followed){ .source = source,
+						  .key = key,
+						  .log = log ? op_strdup(log) : NULL });
+		return;
+	}
+	op_code_source_free(source);
+	op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log",
+			op_error_new("process %u has more than %d JIT logs; the rest are ignored",
+				     jit->process->id.tgid, OP_CODE_SOURCE_LIMIT));
+}
+
+bool op_jit_has_source(const struct op_jit *jit, uint64_t key)
+{
+	op_vector_each(followed, &jit->sources)
+		if (followed->key == key)
+			return true;
+	return false;
+}
+
+size_t op_jit_source_count(const struct op_jit *jit)
+{
+	return jit->sources.count;
+}
+
+void op_jit_free(struct op_jit *jit)
+{
+	if (!jit)
+		return;
+	op_code_table_free(jit->table);
+	op_vector_each(followed, &jit->sources) {
+		op_code_source_free(followed->source);
+		if (followed->log && jit->context->options->remove_logs && jit->context->log_dir)
+			op_log_dir_remove_closed(jit->context->log_dir, followed->log);
+		op_map_cleanup(&followed->methods);
+		free(followed->log);
+	}
+	op_vector_cleanup(&jit->sources);
+	op_ranges_cleanup(&jit->unowned);
+	free(jit);
+}
+
+void op_jit_advance(struct op_jit *jit, uint64_t time)
+{
+	if (jit->round != jit->context->round)
+		op_code_table_refresh(jit->table);
+	jit->round = jit->context->round;
+	op_code_table_advance(jit->table, time);
+}
+
+const struct op_live_code *op_jit_find(struct op_jit *jit, uint64_t address)
+{
+	return op_code_table_find(jit->table, address);
+}
+
+void op_jit_note_unowned(struct op_jit *jit, uint64_t address, uint64_t time)
+{
+	if (jit->unowned.count < UNOWNED_LIMIT && !op_ranges_find(&jit->unowned, address))
+		op_ranges_insert(&jit->unowned, (struct op_range){ address, address + 1, time });
+}
+
+bool op_jit_wants_to_forget(const struct op_jit *jit)
+{
+	return op_code_table_ended(jit->table) > ENDED_CODE_LIMIT;
+}
+
+void op_jit_forget(struct op_jit *jit, bool all)
+{
+	op_code_table_untouch(jit->table, all);
+	if (!all)
+		return;
+	op_ranges_cleanup(&jit->unowned);
+	op_vector_each(followed, &jit->sources)
+		op_map_cleanup(&followed->methods);
+}
+
+bool op_jit_attend(struct op_jit *jit, uint64_t handled)
+{
+	bool waits = false;
+
+	op_jit_advance(jit, handled);
+	op_code_table_read_ahead(jit->table);
+	op_vector_each(followed, &jit->sources) {
+		struct op_code_source *source = followed->source;
+		struct op_error *damage =
+			followed->damage_told ? NULL : source->type->damage(source);
+
+		followed->damage_told |= damage != NULL;
+		op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log", damage);
+		if (followed->exiting && followed->exiting <= handled) {
+			followed->exiting = 0;
+			if (source->type->release)
+				source->type->release(source);
+		}
+		waits |= followed->exiting != 0;
+	}
+	return waits;
+}

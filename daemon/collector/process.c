@@ -1,0 +1,144 @@
+#include "daemon/collector/process.h"
+
+#include <stdio.h>
+
+struct op_process *op_process_new(struct op_process_id id, uint32_t parent, const char *comm)
+{
+	struct op_process *process = op_new(struct op_process);
+
+	process->id = id;
+	process->parent = parent;
+	process->running_tid = id.tgid;
+	snprintf(process->comm, sizeof(process->comm), "%s", comm);
+	return process;
+}
+
+static void free_mapped(const struct op_mapped *mapped)
+{
+	op_image_release(mapped->image);
+	free((void *)mapped);
+}
+
+void op_process_unmap_all(struct op_process *process)
+{
+	op_ranges_each(range, &process->mappings)
+		free_mapped(op_mapped_of(range));
+	op_ranges_cleanup(&process->mappings);
+}
+
+void op_process_free(struct op_process *process)
+{
+	op_process_unmap_all(process);
+	op_image_release(process->executable);
+	op_map_each(slot, &process->threads)
+		free(op_process_thread(process, slot->key));
+	op_map_cleanup(&process->threads);
+	free(process);
+}
+
+static void insert(struct op_process *process, uint64_t start, uint64_t end,
+		   const struct op_mapped *mapped)
+{
+	if (start >= end)
+		return;
+	op_image_hold(mapped->image);
+	op_ranges_insert(
+		&process->mappings,
+		(struct op_range){ start, end, (uintptr_t)op_memdup(mapped, sizeof(*mapped)) });
+}
+
+void op_process_map(struct op_process *process, uint64_t start, uint64_t end,
+		    struct op_mapped mapped)
+{
+	for (struct op_range *found; (found = op_ranges_overlap(&process->mappings, start, end));) {
+		struct op_range old = *found;
+
+		op_ranges_remove(&process->mappings, old.start);
+		insert(process, old.start, start, op_mapped_of(&old));
+		insert(process, end, old.end, op_mapped_of(&old));
+		free_mapped(op_mapped_of(&old));
+	}
+	// The kernel reports no unmapping, so at the limit most of these are long gone.
+	if (process->mappings.count >= OP_MAPPING_LIMIT)
+		process->stale = true;
+	else
+		insert(process, start, end, &mapped);
+	op_image_release(mapped.image);
+}
+
+void op_process_inherit(struct op_process *child, const struct op_process *parent)
+{
+	child->executable = op_image_hold(parent->executable);
+	child->stale = parent->stale;
+	op_ranges_each(range, &parent->mappings)
+		insert(child, range->start, range->end, op_mapped_of(range));
+}
+
+struct op_image_user op_process_as_user(const struct op_process *process, uint64_t start,
+					uint64_t size, uint64_t offset)
+{
+	return (struct op_image_user){
+		process->id.tgid, process->running_tid, process->parent, start, size, offset
+	};
+}
+
+struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid, uint64_t start,
+					const char *comm)
+{
+	struct op_thread *thread = op_new(struct op_thread);
+	struct op_thread *old = op_process_thread(process, tid);
+
+	*thread = (struct op_thread){ .tid = tid, .start = start };
+	snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
+	process->running_threads += !old || old->ended;
+	if (process->running_threads == 1)
+		process->running_tid = tid;
+	free(old);
+	op_map_put_pointer(&process->threads, tid, thread);
+	return thread;
+}
+
+void op_process_end_thread(struct op_process *process, uint32_t tid, uint64_t time)
+{
+	struct op_thread *thread = op_process_thread(process, tid);
+
+	if (!thread || thread->ended)
+		return;
+	thread->ended = time;
+	process->running_threads--;
+	if (tid != process->running_tid)
+		return;
+	op_map_each(slot, &process->threads)
+		if (!op_process_thread(process, slot->key)->ended)
+			process->running_tid = slot->key;
+}
+
+void op_process_forget_threads(struct op_process *process, uint64_t time)
+{
+	op_auto(op_vector) op_u32_vector gone = { 0 };
+
+	if (process->threads.count == process->running_threads)
+		return;
+	op_map_each(slot, &process->threads) {
+		uint64_t ended = op_process_thread(process, slot->key)->ended;
+
+		if (ended && ended < time)
+			op_vector_push(&gone, slot->key);
+	}
+	op_vector_each(tid, &gone) {
+		free(op_process_thread(process, *tid));
+		op_map_put(&process->threads, *tid, 0);
+	}
+}
+
+struct op_thread_info op_process_describe_thread(const struct op_process *process,
+						 struct op_thread *thread)
+{
+	struct op_task_stat stat;
+
+	if (!thread->comm[0])
+		memcpy(thread->comm,
+		       op_proc_stat((pid_t)thread->tid, &stat) ? stat.comm : process->comm,
+		       OP_COMM_SIZE);
+	return (struct op_thread_info){ thread->tid, thread->start, thread->comm };
+}

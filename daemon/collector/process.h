@@ -1,0 +1,73 @@
+// What the collector knows of one process: its threads and its executable mappings.
+#pragma once
+
+#include "daemon/collector/images.h"
+#include "libop/base/ranges.h"
+#include "libop/proc/task.h"
+
+enum { OP_MAPPING_LIMIT = 65536 }; // of one process; the kernel's own default is a little lower
+
+struct op_thread {
+	uint32_t tid;
+	uint64_t start;
+	uint64_t ended; // when, or 0. The kernel still samples a thread briefly after its exit.
+	char comm[OP_COMM_SIZE]; // "" until it is needed
+};
+
+// The value of a range in `mappings`.
+struct op_mapped {
+	struct op_image *image;
+	uint64_t bias; // an address less this is the frame's offset
+};
+
+struct op_process {
+	struct op_process_id id;
+	uint32_t parent;
+	char comm[OP_COMM_SIZE];
+	struct op_image *executable; // or NULL
+	struct op_ranges mappings;
+	struct op_map threads;
+	uint32_t running_threads;
+	uint32_t running_tid; // one of them; /proc has little to say of a main thread that exited
+	uint64_t ended; // when its last thread exited, or 0
+	uint64_t scanned; // when its mappings were last read from /proc
+	bool stale; // records about it may have been lost
+
+	// The other modules' state, each NULL until it is needed.
+	struct op_output *output;
+	struct op_jit *jit;
+	struct op_sites *sites;
+	struct op_backlog *backlog;
+};
+
+struct op_process *op_process_new(struct op_process_id id, uint32_t parent, const char *comm);
+// The other modules' state must have been freed.
+void op_process_free(struct op_process *process);
+
+// Takes the reference to `image`, and cuts away whatever the range overlaps.
+void op_process_map(struct op_process *process, uint64_t start, uint64_t end,
+		    struct op_mapped mapped);
+void op_process_unmap_all(struct op_process *process);
+void op_process_inherit(struct op_process *child, const struct op_process *parent);
+
+static inline const struct op_mapped *op_mapped_of(const struct op_range *range)
+{
+	return (const struct op_mapped *)(uintptr_t)range->value;
+}
+
+struct op_image_user op_process_as_user(const struct op_process *process, uint64_t start,
+					uint64_t size, uint64_t offset);
+
+static inline struct op_thread *op_process_thread(const struct op_process *process, uint32_t tid)
+{
+	return op_map_get_pointer(&process->threads, tid);
+}
+
+struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid, uint64_t start,
+					const char *comm);
+void op_process_end_thread(struct op_process *process, uint32_t tid, uint64_t time);
+// Frees the threads that ended before `time`.
+void op_process_forget_threads(struct op_process *process, uint64_t time);
+// The thread as a sample file names it. The result lasts until the thread next changes.
+struct op_thread_info op_process_describe_thread(const struct op_process *process,
+						 struct op_thread *thread);

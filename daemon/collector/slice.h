@@ -1,0 +1,42 @@
+// The slice being written: its directory, its info file, and notices for the user.
+#pragma once
+
+#include "daemon/collector/collector.h"
+#include "libop/base/chunk_writer.h"
+#include "libop/base/map.h"
+
+// Lives as long as the collector, and is opened and closed in turn.
+struct op_slice {
+	const struct op_collector_options *options;
+	char *path; // NULL while none is open
+	int dir;
+	uint32_t serial; // changes with each slice, which makes per-slice marks stale
+	bool has_new_code; // since the last conversion
+	struct op_buffer info; // records for the info file; they wait here if it cannot be written
+	struct op_progress progress; // since the last flush
+	struct op_progress totals;
+
+	struct op_chunk_writer writer;
+	struct op_map notices_given;
+	uint64_t wall_clock_offset;
+	struct op_error *failure; // the first write that failed since the last flush
+	bool failing;
+};
+
+OP_CHECK struct op_error *op_slice_open(struct op_slice *slice);
+void op_slice_close(struct op_slice *slice);
+void op_slice_cleanup(struct op_slice *slice);
+
+// Appends records to a file of the slice. On failure they stay in the buffer, and the next
+// op_slice_finish_flush() tells of it.
+bool op_slice_write(struct op_slice *slice, const char *name, enum op_file_kind kind,
+		    struct op_buffer *records);
+// Records the progress up to `time`, and gives the first failure since the last call.
+OP_CHECK struct op_error *op_slice_finish_flush(struct op_slice *slice, uint64_t time);
+
+// Tells the user now and the readers of reports later, once a slice. Frees the error.
+void op_slice_notice(struct op_slice *slice, uint32_t tgid, const char *topic,
+		     struct op_error *error);
+// Details for --verbose.
+void op_slice_trace(const struct op_slice *slice, const char *topic, const char *format, ...)
+	OP_PRINTF(3, 4);

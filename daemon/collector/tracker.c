@@ -1,0 +1,413 @@
+#include "daemon/collector/tracker.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <stdio.h>
+
+#include "daemon/collector/backlog.h"
+#include "daemon/collector/jit_discovery.h"
+#include "daemon/collector/sites.h"
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+
+// Tearing down a large process takes a while after its exit is reported, and is sampled.
+#define KEEP_ENDED OP_SECOND
+#define RESCAN_INTERVAL OP_SECOND
+#define CENSUS_INTERVAL (10 * OP_SECOND)
+
+struct op_tracker {
+	struct op_collector_context *context;
+	struct op_map processes; // by tgid
+	struct op_map waiting; // the tgids that need op_tracker_attend()
+	uint64_t next_census;
+};
+
+static struct op_process *find(const struct op_tracker *tracker, uint32_t tgid)
+{
+	return op_map_get_pointer(&tracker->processes, tgid);
+}
+
+struct op_tracker *op_tracker_new(struct op_collector_context *context)
+{
+	struct op_tracker *tracker = op_new(struct op_tracker);
+
+	tracker->context = context;
+	return tracker;
+}
+
+static void leave_slice(struct op_collector_context *context, struct op_process *process)
+{
+	op_backlog_retry(context, process, true);
+	if (process->jit && process->output)
+		op_jit_attend(process->jit, op_now());
+	op_output_close(&context->outputs, process);
+	op_sites_forget(process);
+}
+
+static void destroy(struct op_collector_context *context, struct op_process *process)
+{
+	leave_slice(context, process);
+	op_jit_free(process->jit);
+	op_process_free(process);
+}
+
+void op_tracker_free(struct op_tracker *tracker)
+{
+	if (!tracker)
+		return;
+	op_map_each(slot, &tracker->processes)
+		destroy(tracker->context, find(tracker, slot->key));
+	op_map_cleanup(&tracker->processes);
+	op_map_cleanup(&tracker->waiting);
+	free(tracker);
+}
+
+// Puts a process in place of any that had its tgid.
+static struct op_process *install(struct op_tracker *tracker, struct op_process *process)
+{
+	struct op_process *old = find(tracker, process->id.tgid);
+
+	if (old)
+		destroy(tracker->context, old);
+	op_map_put_pointer(&tracker->processes, process->id.tgid, process);
+	return process;
+}
+
+static void add_mapping(struct op_tracker *tracker, struct op_process *process,
+			const struct op_mapping *mapping, bool fresh)
+{
+	struct op_collector_context *context = tracker->context;
+	uint64_t end = mapping->start + mapping->size;
+
+	if (op_jit_discover_mapping(context, process, mapping)) {
+		// An agent maps its log again to wake us when its process is about to exit.
+		op_map_put(&tracker->waiting, process->id.tgid, 1);
+		return;
+	}
+	struct op_image_user user =
+		op_process_as_user(process, mapping->start, mapping->size, mapping->offset);
+	struct op_image *image = op_images_get(context->images, mapping, &user, fresh);
+	bool anonymous = image->info.kind == OP_IMAGE_ANONYMOUS;
+	bool replaces = false;
+
+	// Anonymous memory that grows, as a code cache does, changes nothing that we have learnt.
+	for (struct op_range *old = op_ranges_overlap(&process->mappings, mapping->start, end); old;
+	     old = old->end < end ? op_ranges_overlap(&process->mappings, old->end, end) : NULL)
+		replaces |= !anonymous || op_mapped_of(old)->image->info.kind != OP_IMAGE_ANONYMOUS;
+	if (replaces) {
+		op_backlog_retry(context, process, true);
+		op_sites_forget(process);
+	}
+	// After an exec the kernel maps the program first.
+	if (fresh && !process->executable && image->info.kind == OP_IMAGE_FILE) {
+		process->executable = op_image_hold(image);
+		op_output_rename(&context->outputs, process, NULL);
+	}
+	uint64_t offset = image->info.kind == OP_IMAGE_FILE ? mapping->offset : 0;
+	op_process_map(process, mapping->start, end,
+		       (struct op_mapped){ image, anonymous ? 0 : mapping->start - offset });
+}
+
+struct scan {
+	struct op_tracker *tracker;
+	struct op_process *process;
+	const char *executable;
+};
+
+static void add_scanned(void *argument, const struct op_mapping *mapping)
+{
+	const struct scan *scan = argument;
+	struct op_process *process = scan->process;
+	const struct op_range *known = op_ranges_find(&process->mappings, mapping->start);
+
+	if (known && known->end == mapping->start + mapping->size &&
+	    op_mapped_of(known)->image->info.inode == mapping->inode)
+		return;
+	add_mapping(scan->tracker, process, mapping, false);
+	known = op_ranges_find(&process->mappings, mapping->start);
+	if (known && !process->executable && op_equal(mapping->path, scan->executable))
+		process->executable = op_image_hold(op_mapped_of(known)->image);
+}
+
+static char *executable_of(const struct op_process *process)
+{
+	return op_read_link(AT_FDCWD, op_proc_path((pid_t)process->running_tid, "exe").text);
+}
+
+static void scan_mappings(struct op_tracker *tracker, struct op_process *process)
+{
+	op_auto_free char *executable = executable_of(process);
+	struct scan scan = { tracker, process, executable ? executable : "" };
+
+	process->scanned = op_now();
+	process->stale = false;
+	if (process->mappings.count >= OP_MAPPING_LIMIT) {
+		op_backlog_retry(tracker->context, process, true);
+		op_sites_forget(process);
+		op_process_unmap_all(process);
+	}
+	op_error_free(op_proc_each_mapping((pid_t)process->running_tid, add_scanned, &scan));
+}
+
+static struct op_process *adopt(struct op_tracker *tracker, struct op_process_id id)
+{
+	struct op_task_stat stat = { .comm = "[unknown]", .start = id.start };
+	op_auto(op_vector) op_u32_vector tids = { 0 };
+
+	if (id.tgid && op_proc_stat((pid_t)id.tgid, &stat))
+		op_proc_threads((pid_t)id.tgid, &tids);
+	id.start = id.execs ? id.start : stat.start;
+	struct op_process *process = install(tracker, op_process_new(id, stat.parent, stat.comm));
+	op_vector_each(tid, &tids)
+		if (*tid != id.tgid || stat.state != 'Z')
+			op_process_add_thread(process, *tid, 0, "");
+	if (process->running_threads)
+		scan_mappings(tracker, process);
+	else if (id.tgid)
+		process->ended = op_now();
+	return process;
+}
+
+static struct op_process *find_or_adopt(struct op_tracker *tracker, uint32_t tgid, uint64_t time)
+{
+	struct op_process *process = find(tracker, tgid);
+
+	return process ? process : adopt(tracker, (struct op_process_id){ time, tgid, 0 });
+}
+
+void op_tracker_adopt(struct op_tracker *tracker, uint32_t tgid)
+{
+	find_or_adopt(tracker, tgid, op_now());
+}
+
+static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	struct op_process *process = find_or_adopt(tracker, trace->fork.parent_tgid, trace->time);
+	const struct op_thread *creator = op_process_thread(process, trace->fork.parent_tid);
+	const char *comm = creator ? creator->comm : "";
+
+	if (trace->tgid != trace->fork.parent_tgid) {
+		struct op_process *child =
+			op_process_new((struct op_process_id){ trace->time, trace->tgid, 0 },
+				       process->id.tgid, *comm ? comm : process->comm);
+
+		op_process_inherit(child, process);
+		comm = child->comm;
+		process = install(tracker, child);
+	}
+	op_process_add_thread(process, trace->tid, trace->time, comm);
+}
+
+static void handle_exec(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	const struct op_process *old = find(tracker, trace->tgid);
+	struct op_process_id id = { old ? old->id.start : trace->time, trace->tgid,
+				    old ? old->id.execs + 1 : 0 };
+	struct op_process *process =
+		install(tracker, op_process_new(id, old ? old->parent : 0, trace->comm));
+
+	op_process_add_thread(process, trace->tid, trace->time, trace->comm);
+}
+
+static void handle_comm(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	struct op_process *process = find_or_adopt(tracker, trace->tgid, trace->time);
+	struct op_thread *thread = op_process_thread(process, trace->tid);
+
+	if (!thread)
+		return;
+	snprintf(thread->comm, sizeof(thread->comm), "%s", trace->comm);
+	if (trace->tid == trace->tgid)
+		memcpy(process->comm, thread->comm, sizeof(process->comm));
+	op_output_rename(&tracker->context->outputs, process, thread);
+}
+
+static void handle_exit(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	struct op_process *process = find(tracker, trace->tgid);
+
+	if (!process)
+		return;
+	op_process_end_thread(process, trace->tid, trace->time);
+	if (!process->running_threads)
+		process->ended = trace->time;
+}
+
+// After lost records, or for a sample in no mapping: /proc says what we missed.
+static struct op_process *repair(struct op_tracker *tracker, struct op_process *process)
+{
+	op_auto_free char *link = executable_of(process);
+
+	if (!link) {
+		process->scanned = op_now();
+		return process;
+	}
+	op_auto_free char *path = op_mapping_path(&(struct op_mapping){ .path = link });
+	if (process->stale && process->executable &&
+	    !op_equal(path, process->executable->info.path))
+		return adopt(tracker, (struct op_process_id){ process->id.start, process->id.tgid,
+							      process->id.execs + 1 });
+	scan_mappings(tracker, process);
+	return process;
+}
+
+static bool is_wanted(const struct op_collector_context *context, const struct op_process *process)
+{
+	const op_strings *wanted = context->options->only_images;
+
+	if (!wanted)
+		return true;
+	op_vector_each(path, wanted)
+		if (process->executable && op_equal(*path, process->executable->info.path))
+			return true;
+	return false;
+}
+
+// Now and then, a process that runs code we know nothing of gets another look.
+static struct op_process *look_again(struct op_tracker *tracker, struct op_process *process,
+				     const struct op_trace *trace)
+{
+	if (process->ended || process->scanned > trace->time)
+		return process;
+	if (process->stale)
+		return repair(tracker, process);
+	if (trace->sample.in_kernel || trace->time - process->scanned < RESCAN_INTERVAL)
+		return process;
+	const struct op_range *range = op_ranges_find(&process->mappings, trace->sample.ip);
+	if (!range)
+		return repair(tracker, process);
+	if (op_mapped_of(range)->image->info.kind == OP_IMAGE_ANONYMOUS) {
+		process->scanned = trace->time;
+		op_jit_discover_quiet_logs(tracker->context, process);
+	}
+	return process;
+}
+
+static void handle_sample(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	struct op_collector_context *context = tracker->context;
+
+	if (!context->slice.path)
+		return;
+	struct op_process *process =
+		look_again(tracker, find_or_adopt(tracker, trace->tgid, trace->time), trace);
+	if (!is_wanted(context, process))
+		return;
+	op_backlog_submit(context, process, trace);
+	if (process->backlog)
+		op_map_put(&tracker->waiting, trace->tgid, 1);
+}
+
+static void handle_mapping(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	op_slice_trace(&tracker->context->slice, "record", "process %u maps %s at %#llx",
+		       trace->tgid, trace->mapping.path, (unsigned long long)trace->mapping.start);
+	add_mapping(tracker, find_or_adopt(tracker, trace->tgid, trace->time), &trace->mapping,
+		    true);
+}
+
+void op_tracker_handle(struct op_tracker *tracker, const struct op_trace *trace)
+{
+	static void (*const about_a_process[])(struct op_tracker *, const struct op_trace *) = {
+		[OP_TRACE_MAPPING] = handle_mapping, [OP_TRACE_FORK] = handle_fork,
+		[OP_TRACE_COMM] = handle_comm,	     [OP_TRACE_EXEC] = handle_exec,
+		[OP_TRACE_EXIT] = handle_exit,
+	};
+	struct op_progress *progress = &tracker->context->slice.progress;
+
+	switch (trace->type) {
+	case OP_TRACE_SAMPLE:
+		handle_sample(tracker, trace);
+		break;
+	case OP_TRACE_KERNEL_SYMBOL:
+		op_kernel_frames_update(tracker->context->kernel, &trace->kernel_symbol);
+		break;
+	case OP_TRACE_LOST_SAMPLES:
+		progress->lost_samples += trace->lost;
+		break;
+	case OP_TRACE_LOST_RECORDS:
+		progress->lost_records += trace->lost;
+		op_map_each(slot, &tracker->processes)
+			find(tracker, slot->key)->stale = true;
+		break;
+	case OP_TRACE_THROTTLE:
+		progress->throttles++;
+		break;
+	default:
+		if (trace->tgid)
+			about_a_process[trace->type](tracker, trace);
+	}
+}
+
+uint64_t op_tracker_attend(struct op_tracker *tracker, bool *waiting)
+{
+	struct op_collector_context *context = tracker->context;
+	op_auto(op_map) struct op_map waited = tracker->waiting;
+	uint64_t handled = context->horizon;
+
+	tracker->waiting = (struct op_map){ 0 };
+	op_map_each(slot, &waited) {
+		struct op_process *process = find(tracker, slot->key);
+
+		if (!process || !process->jit)
+			continue;
+		op_backlog_retry(context, process, false);
+		uint64_t own = op_backlog_handled(context, process);
+		handled = OP_MIN(handled, own);
+		if (op_jit_attend(process->jit, own) || process->backlog)
+			op_map_put(&tracker->waiting, slot->key, 1);
+	}
+	*waiting = tracker->waiting.count;
+	return handled;
+}
+
+// False once the process can be forgotten.
+static bool flush_process(struct op_tracker *tracker, struct op_process *process, bool census)
+{
+	struct op_collector_context *context = tracker->context;
+	uint64_t handled = op_backlog_handled(context, process);
+
+	// Its exit record may have been lost.
+	if (census && !process->ended && process->id.tgid && kill((pid_t)process->id.tgid, 0) &&
+	    errno == ESRCH)
+		process->ended = op_now();
+	if (process->ended && process->ended + KEEP_ENDED < handled)
+		return false;
+	if (process->jit && op_jit_attend(process->jit, handled))
+		op_map_put(&tracker->waiting, process->id.tgid, 1);
+	if (process->jit && op_jit_wants_to_forget(process->jit)) {
+		op_sites_forget(process);
+		op_jit_forget(process->jit, false);
+	}
+	op_process_forget_threads(process, handled - OP_MIN(handled, KEEP_ENDED));
+	op_output_flush(&context->outputs, process);
+	return true;
+}
+
+void op_tracker_flush(struct op_tracker *tracker)
+{
+	op_auto(op_vector) op_u32_vector gone = { 0 };
+	bool census = tracker->context->horizon >= tracker->next_census;
+
+	if (census)
+		tracker->next_census = tracker->context->horizon + CENSUS_INTERVAL;
+	op_map_each(slot, &tracker->processes)
+		if (!flush_process(tracker, find(tracker, slot->key), census))
+			op_vector_push(&gone, slot->key);
+	op_vector_each(tgid, &gone) {
+		destroy(tracker->context, find(tracker, *tgid));
+		op_map_put(&tracker->processes, *tgid, 0);
+	}
+}
+
+void op_tracker_end_slice(struct op_tracker *tracker)
+{
+	op_map_each(slot, &tracker->processes) {
+		struct op_process *process = find(tracker, slot->key);
+
+		leave_slice(tracker->context, process);
+		if (process->jit)
+			op_jit_forget(process->jit, true);
+	}
+}
