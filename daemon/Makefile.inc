@@ -6,3 +6,4 @@ LIBDAEMON = libdaemon.a $(LIBOP)
 include daemon/source/Makefile.inc
 include daemon/collector/Makefile.inc
 include daemon/service/Makefile.inc
+include daemon/operf/Makefile.inc
