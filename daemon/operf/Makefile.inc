@@ -18,3 +18,5 @@ operf_SOURCES = \
 	daemon/messages.c \
 	daemon/messages.h
 operf_LDADD = $(LIBDAEMON)
+
+dist_man_MANS += doc/man/operf.1

@@ -1,6 +1,7 @@
 #include "daemon/operf/environment.h"
 
 #include "libop/base/install.h"
+#include "libop/jit/log_format.h"
 #include "libop/session/layout.h"
 
 #define AGENT_FILE "libjprof.so"
@@ -71,6 +72,6 @@ static struct op_error *set_up_java(bool inject, op_strings *variables)
 
 struct op_error *operf_environment(const char *session_dir, bool inject, op_strings *variables)
 {
-	op_vector_push(variables, op_format("JPROF_DIR=%s/" OP_LOG_DIR, session_dir));
+	op_vector_push(variables, op_format(OP_LOG_DIR_VARIABLE "=%s/" OP_LOG_DIR, session_dir));
 	return op_error_context(set_up_java(inject, variables), "Java methods may go unnamed");
 }

@@ -54,7 +54,7 @@ static const struct poptOption table[] = {
 static const struct op_command operf = {
 	.name = "operf",
 	.arguments = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID | -s)",
-	.summary = "record a profile of a command, a process or the whole machine",
+	.summary = "Record a profile of a command, a process or the whole machine.",
 	.epilogue = "Example: operf java -jar app.jar && opreport -l\n"
 		    "'opcontrol -l' lists the events. See operf(1).",
 	.options = table,

@@ -10,9 +10,9 @@ enum { LISTENER, TIMER, FIRST_CLIENT };
 
 struct op_error *oprofiled_clients_open(struct oprofiled_clients *clients, const char *session_dir)
 {
-	*clients = (struct oprofiled_clients){
-		.listener = -1, .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC)
-	};
+	*clients =
+		(struct oprofiled_clients){ .listener = -1,
+					    .timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC) };
 	if (clients->timer < 0)
 		return op_error_sys(errno, "cannot create a timer");
 	return op_control_listen(session_dir, &clients->listener);

@@ -10,20 +10,19 @@ static struct {
 	int paused;
 } given;
 
-static const struct poptOption table[] = {
-	{ "session-dir", 0, POPT_ARG_STRING, &given.session_dir, 0,
-	  "record here (default: " OP_DAEMON_SESSION_DIR ")", "DIR" },
-	{ "paused", 0, POPT_ARG_NONE, &given.paused, 0, "wait for 'opcontrol --start' to sample",
-	  NULL },
-	{ "verbose", 'V', POPT_ARG_ARGV, &given.verbose, 0, "log any of: " OP_DAEMON_TOPICS,
-	  "LIST" },
-	POPT_TABLEEND
-};
+static const struct poptOption table[] = { { "session-dir", 0, POPT_ARG_STRING, &given.session_dir,
+					     0, "record here (default: " OP_DAEMON_SESSION_DIR ")",
+					     "DIR" },
+					   { "paused", 0, POPT_ARG_NONE, &given.paused, 0,
+					     "wait for 'opcontrol --start' to sample", NULL },
+					   { "verbose", 'V', POPT_ARG_ARGV, &given.verbose, 0,
+					     "log any of: " OP_DAEMON_TOPICS, "LIST" },
+					   POPT_TABLEEND };
 
 static const struct op_command oprofiled = {
 	.name = "oprofiled",
 	.arguments = "[OPTION...]",
-	.summary = "profile the whole machine in the background",
+	.summary = "Profile the whole machine in the background.",
 	.epilogue = "opcontrol starts it and keeps its settings. See oprofiled(1).",
 	.options = table,
 };

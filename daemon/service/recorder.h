@@ -20,7 +20,8 @@ struct oprofiled_recorder {
 
 // Opens it paused, and borrows the arguments. Call oprofiled_recorder_cleanup() either way.
 OP_CHECK struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
-						  const char *session_dir, const op_strings *topics);
+						  const char *session_dir,
+						  const op_strings *topics);
 void oprofiled_recorder_cleanup(struct oprofiled_recorder *recorder);
 
 // Each does nothing if the recorder is already in that state.

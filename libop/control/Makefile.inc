@@ -1,3 +1,12 @@
 libop_a_SOURCES += \
+	%D%/channel.c \
+	%D%/channel.h \
 	%D%/checks.c \
-	%D%/checks.h
+	%D%/checks.h \
+	%D%/setting_table.c \
+	%D%/settings.c \
+	%D%/settings.h \
+	%D%/store.c \
+	%D%/store.h
+
+FUZZ_TARGETS += tests/fuzz/control_request_fuzz tests/fuzz/settings_fuzz

@@ -75,8 +75,8 @@ struct op_error *op_control_receive(int connection, struct op_request *request)
 
 void op_control_reply(int connection, const struct op_error *error, const char *text)
 {
-	op_auto_free char *packet = error ? op_format("-%s", error->message) :
-					    op_format("+%s", text);
+	op_auto_free char *packet =
+		error ? op_format("-%s", error->message) : op_format("+%s", text);
 
 	send(connection, packet, strlen(packet), MSG_DONTWAIT | MSG_NOSIGNAL);
 }
@@ -140,14 +140,15 @@ static struct op_error *read_reply(int connection, uint64_t patience, char **rep
 struct op_error *op_control_ask(const char *session_dir, enum op_request_type type,
 				const char *argument, uint64_t patience, char **reply)
 {
-	op_auto_free char *packet =
-		op_format("%s%s%s", request_words[type], argument ? " " : "", argument ? argument : "");
+	op_auto_free char *packet = op_format("%s%s%s", request_words[type], argument ? " " : "",
+					      argument ? argument : "");
 	op_auto_close int connection = -1;
 
 	OP_TRY(connect_to(session_dir, patience, &connection));
 	if (connection < 0)
-		return op_error_new("no daemon is running in %s; start one with 'opcontrol --start'",
-				    session_dir);
+		return op_error_new(
+			"no daemon is running in %s; start one with 'opcontrol --start'",
+			session_dir);
 	if (send(connection, packet, strlen(packet), MSG_NOSIGNAL) < 0)
 		return op_error_sys(errno, "cannot send to the daemon of %s", session_dir);
 	return read_reply(connection, patience, reply);

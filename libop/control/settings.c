@@ -79,7 +79,8 @@ static struct op_error *parse_line(struct op_settings *settings, char *line)
 		return op_error_new("expected KEY=value");
 	for (int setting = 0; setting < OP_SETTING_COUNT; setting++)
 		if (op_equal(key, op_setting_table[setting].key))
-			return op_error_context(op_settings_set(settings, setting, line), "%s", key);
+			return op_error_context(op_settings_set(settings, setting, line), "%s",
+						key);
 	return op_error_new("there is no setting %.40s", key);
 }
 

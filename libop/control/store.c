@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "libop/base/file.h"
+#include "libop/jit/log_dir.h"
 #include "libop/session/layout.h"
 
 struct op_error *op_store_create(const char *session_dir)
@@ -43,9 +44,23 @@ struct op_error *op_store_save(const char *session_dir, const char *name)
 	return op_error_sys(errno, "cannot rename %s to %s", current, saved);
 }
 
+static void keep_first_failure(void *context, const char *name, const struct op_error *failure)
+{
+	struct op_error **first = context;
+
+	if (failure && !*first)
+		*first = op_error_new("the JIT log %s is left: %s", name, failure->message);
+}
+
 struct op_error *op_store_reset(const char *session_dir)
 {
 	op_auto_free char *current = op_session_path(session_dir, OP_CURRENT_SESSION);
+	op_auto_free char *logs = op_format("%s/" OP_LOG_DIR, session_dir);
+	op_auto(op_error) struct op_error *failure = NULL;
+	struct op_log_sweep sweep = { .report = keep_first_failure, .context = &failure };
 
-	return op_remove_tree(AT_FDCWD, current);
+	OP_TRY(op_remove_tree(AT_FDCWD, current));
+	if (!access(logs, F_OK))
+		OP_TRY(op_log_dir_sweep(logs, &sweep));
+	return op_take(&failure);
 }

@@ -14,5 +14,5 @@ OP_CHECK struct op_error *op_store_create(const char *session_dir);
 OP_CHECK struct op_error *op_store_protect_current(const char *session_dir);
 // Renames the current session. It refuses a name that is taken.
 OP_CHECK struct op_error *op_store_save(const char *session_dir, const char *name);
-// Deletes the current session.
+// Deletes the current session, and the JIT logs that nothing needs any more.
 OP_CHECK struct op_error *op_store_reset(const char *session_dir);
