@@ -17,4 +17,5 @@ include libop/proc/Makefile.inc
 include libop/event/Makefile.inc
 include libop/jit/Makefile.inc
 include libop/image/Makefile.inc
+include libop/control/Makefile.inc
 include libop/cli/Makefile.inc

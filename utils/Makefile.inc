@@ -16,3 +16,5 @@ install-cron-job:
 	chmod 755 '$(DESTDIR)$(crondailydir)/opjitclean'
 uninstall-cron-job:
 	rm -f '$(DESTDIR)$(crondailydir)/opjitclean'
+
+include utils/opcontrol/Makefile.inc

@@ -1,0 +1,16 @@
+bin_PROGRAMS += oprofiled
+oprofiled_SOURCES = \
+	%D%/background.c \
+	%D%/background.h \
+	%D%/clients.c \
+	%D%/clients.h \
+	%D%/main.c \
+	%D%/recorder.c \
+	%D%/recorder.h \
+	%D%/service.c \
+	%D%/service.h \
+	daemon/messages.c \
+	daemon/messages.h
+oprofiled_LDADD = $(LIBDAEMON)
+
+dist_man_MANS += doc/man/oprofiled.1
