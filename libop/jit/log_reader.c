@@ -165,9 +165,7 @@ static bool to_event(struct log_reader *reader, struct op_record record, uint64_
 // Searching a huge sparse file for the next chunk would stall the collector.
 static bool is_oversized(const struct log_reader *reader)
 {
-	struct stat status;
-
-	return !fstat(reader->chunks.fd, &status) && status.st_size > OP_LOG_SIZE_LIMIT;
+	return lseek(reader->chunks.fd, 0, SEEK_END) > OP_LOG_SIZE_LIMIT;
 }
 
 static bool log_next(struct op_code_source *source, struct op_code_event *event)

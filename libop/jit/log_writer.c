@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <sys/sysmacros.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
@@ -77,8 +78,13 @@ static OP_PRINTF(2, 3) void complain(const struct op_log_writer *writer, const c
 // The host may close descriptors that it does not know, and the number may then be reused.
 static bool holds_the_log(const struct op_log_writer *writer)
 {
+	struct statx brief;
 	struct stat status;
 
+	// Asking for a file's times, as fstat() does, makes its next write update them on disk.
+	if (!statx(writer->fd, "", AT_EMPTY_PATH, STATX_INO, &brief))
+		return makedev(brief.stx_dev_major, brief.stx_dev_minor) == writer->device &&
+		       brief.stx_ino == writer->inode;
 	return !fstat(writer->fd, &status) && status.st_dev == writer->device &&
 	       status.st_ino == writer->inode;
 }

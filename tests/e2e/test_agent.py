@@ -61,9 +61,9 @@ def test_a_killed_jvm_has_logged_its_code(launch, scratch, jdk):
     assert log.named("Interpreter")[0].kind == jprof_log.INTERPRETER
     assert log.named("Ljava/lang/Runtime;freeMemory()J")[0].kind == jprof_log.NATIVE_WRAPPER
     assert log.named("native signature handlers")[0].flags & jprof_log.REPLAYED
-    stub = log.named("call_stub")[-1]
-    assert all(code.flags & jprof_log.CONTAINER for code in log.codes[log.codes.index(stub) + 1:]
-               if code.address <= stub.address < code.address + code.size)
+    [stub] = log.named("call_stub")
+    assert [code for code in log.codes if not code.flags & jprof_log.CONTAINER
+            and code.address <= stub.address < code.address + code.size] == [stub]
 
 
 @pytest.mark.parametrize("copy", [False, True], ids=["same-file", "copy"])
