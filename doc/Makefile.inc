@@ -1,1 +1,2 @@
 dist_doc_DATA += doc/architecture.md
+dist_doc_DATA += doc/formats.md doc/testing.md
