@@ -1,0 +1,1 @@
+"""make bench. Each module here whose name has no leading underscore defines run(bench)."""
