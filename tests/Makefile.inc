@@ -4,7 +4,7 @@ LDADD = libtests.a libdaemon.a $(LIBPP) -lcmocka $(FUZZER_LIBS)
 check_PROGRAMS += $(UNIT_TESTS) $(FUZZ_TARGETS)
 
 check_LIBRARIES = libtests.a
-libtests_a_SOURCES = %D%/fuzz/fuzz.c %D%/fuzz/fuzz.h %D%/random.h
+libtests_a_SOURCES = %D%/fuzz/fuzz.c %D%/fuzz/fuzz.h %D%/random.h %D%/unit/unit.h
 if FUZZER
 libtests_a_SOURCES += %D%/fuzz/libfuzzer_driver.c
 else

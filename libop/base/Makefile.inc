@@ -35,4 +35,5 @@ libop_a_SOURCES += \
 	%D%/units.h \
 	%D%/vector.h
 
-FUZZ_TARGETS += tests/fuzz/text_fuzz
+UNIT_TESTS += tests/unit/chunks_test tests/unit/containers_test tests/unit/text_test
+FUZZ_TARGETS += tests/fuzz/chunks_fuzz tests/fuzz/text_fuzz

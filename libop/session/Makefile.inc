@@ -20,3 +20,6 @@ libop_a_SOURCES += \
 	%D%/sample_writer.h \
 	%D%/samples.c \
 	%D%/samples.h
+
+UNIT_TESTS += tests/unit/samples_test tests/unit/scopes_test
+FUZZ_TARGETS += tests/fuzz/records_fuzz tests/fuzz/samples_fuzz
