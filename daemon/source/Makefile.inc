@@ -18,3 +18,6 @@ libdaemon_a_SOURCES += \
 	%D%/source.h \
 	%D%/wake.c \
 	%D%/wake.h
+
+UNIT_TESTS += tests/unit/perf_queue_test tests/unit/perf_source_test
+FUZZ_TARGETS += tests/fuzz/perf_record_fuzz

@@ -17,6 +17,7 @@ enum {
 	RECORD_PAUSE_MS = 1,
 	READER_STACK_SIZE = 256 << 10,
 	READER_NICENESS = -10,
+	READER_SLICE = 500000, // nanoseconds
 };
 
 struct op_error *op_lane_open(uint32_t cpu, const struct op_plan *plan, struct op_wake *wake,
@@ -111,6 +112,29 @@ static bool drain_and_wake(struct op_lane *lane)
 	return had_records;
 }
 
+// On a crowded CPU, a turn in the run queue can take longer than a ring lasts. From Linux 6.12 a
+// short time slice, which anyone may ask for, goes first. A higher priority needs privilege.
+static void ask_for_prompt_wake_ups(void)
+{
+	// The first version of struct sched_attr, which older C libraries do not declare.
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t niceness;
+		uint32_t priority;
+		uint64_t slice, deadline, period;
+	} request = { .size = sizeof(request),
+		      .niceness = getpriority(PRIO_PROCESS, 0),
+		      .slice = READER_SLICE };
+
+	if (sched_getscheduler(0) != SCHED_OTHER)
+		return;
+	syscall(SYS_sched_setattr, 0, &request, 0);
+	// On Linux this changes the calling thread alone.
+	if (!request.niceness)
+		setpriority(PRIO_PROCESS, 0, READER_NICENESS);
+}
+
 static void *read_rings(void *context)
 {
 	enum { STOP, SAMPLES, RECORDS, ALL };
@@ -121,9 +145,7 @@ static void *read_rings(void *context)
 		[RECORDS] = { .fd = lane->channels[OP_CHANNEL_RECORDS].ring.fd, .events = POLLIN },
 	};
 
-	// Where this is allowed, it keeps the wait for a crowded CPU shorter than a ring lasts.
-	if (getpriority(PRIO_PROCESS, 0) == 0)
-		setpriority(PRIO_PROCESS, syscall(SYS_gettid), READER_NICENESS);
+	ask_for_prompt_wake_ups();
 	for (bool in_burst = false;; in_burst = drain_and_wake(lane)) {
 		// Records come in bursts, and waking for each would interrupt their writer each
 		// time.
