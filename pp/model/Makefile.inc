@@ -1,0 +1,19 @@
+libpp_a_SOURCES += \
+	pp/model/build.c \
+	pp/model/build.h \
+	pp/model/columns.c \
+	pp/model/columns.h \
+	pp/model/jit_frames.c \
+	pp/model/jit_frames.h \
+	pp/model/load.c \
+	pp/model/load.h \
+	pp/model/native_frames.c \
+	pp/model/native_frames.h \
+	pp/model/profile.c \
+	pp/model/profile.h \
+	pp/model/slice.c \
+	pp/model/slice.h \
+	pp/model/slice_samples.c \
+	pp/model/slice_samples.h \
+	pp/model/spec.c \
+	pp/model/spec.h

@@ -170,6 +170,10 @@ const char *op_profile_property(const struct op_profile *profile, const char *ke
 // Whether the recording asked for reports to be split by `axis`: "thread" or "cpu".
 bool op_profile_separates(const struct op_profile *profile, const char *axis);
 
+// The weight of one sample of the event: its nominal period, or else the mean.
+uint64_t op_profile_period(const struct op_profile *profile, uint32_t event);
+// How many samples were taken, of all events.
+uint64_t op_profile_sample_count(const struct op_profile *profile);
 // A weight as people read it: in samples for an OP_EVENT_SAMPLED event, else in the event's unit.
 uint64_t op_profile_amount(const struct op_profile *profile, uint32_t event, uint64_t weight);
 

@@ -2,14 +2,17 @@
 // This belongs to the commands' own files, so it prints.
 #pragma once
 
+#include "libop/base/buffer.h"
 #include "libop/cli/cli.h"
 #include "pp/model/columns.h"
 #include "pp/model/load.h"
 
 // --session-dir and --merge. Put OP_REPORT_OPTIONS in a command's option table.
 extern const struct poptOption op_report_options[];
-#define OP_REPORT_OPTIONS \
-	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)op_report_options, 0, NULL, NULL }
+#define OP_REPORT_OPTIONS                                                                 \
+	{                                                                                 \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)op_report_options, 0, NULL, NULL \
+	}
 
 struct op_report_input {
 	struct op_profile *profile;
@@ -23,3 +26,6 @@ struct op_report_input {
 OP_CHECK struct op_error *op_report_input_load(struct op_report_input *input,
 					       const char *const *words, unsigned detail);
 void op_report_input_cleanup(struct op_report_input *input);
+
+// Writes a finished report to the file, or with no path to stdout. A closed pipe is not an error.
+OP_CHECK struct op_error *op_report_write(const char *path, const struct op_buffer *report);

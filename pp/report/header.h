@@ -6,3 +6,7 @@
 // Appends the lines, which are safe to print and have no newline.
 void op_header_lines(const struct op_profile *profile, const struct op_columns *columns,
 		     op_strings *lines);
+
+// A column's short name, "cpu-clock:1001001" or "tid:42". The caller escapes and frees it.
+char *op_column_label(const struct op_profile *profile, const struct op_columns *columns,
+		      size_t column);

@@ -1,0 +1,121 @@
+#include "pp/model/load.h"
+
+#include <errno.h>
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/session/layout.h"
+#include "pp/model/slice_samples.h"
+
+enum { SESSIONS_LISTED = 20 };
+
+struct loader {
+	const struct op_load_options *options;
+	struct op_profile *profile;
+	struct op_intern seen; // the sessions' devices and inodes
+};
+
+static void loader_cleanup(struct loader *loader)
+{
+	op_profile_cleanup(&loader->profile);
+	op_intern_cleanup(&loader->seen);
+}
+
+// Adds to the error which sessions there are, or how to make one.
+static struct op_error *suggest_sessions(struct op_error *error, const char *session_dir,
+					 const char *except)
+{
+	op_auto(op_strings) op_strings names = { 0 };
+	op_auto(op_buffer) struct op_buffer list = { 0 };
+	size_t listed = 0;
+
+	op_error_free(op_session_list(session_dir, &names));
+	op_vector_each(name, &names)
+		if (!op_equal(*name, except) && listed++ < SESSIONS_LISTED)
+			op_buffer_printf(&list, "%ssession:%s", list.size ? ", " : "", *name);
+	if (!listed)
+		return op_error_remedy(error, "record with 'operf COMMAND' or 'opcontrol --start', "
+					      "or give another --session-dir");
+	return op_error_remedy(error, "choose from %s%s, or record with 'operf COMMAND'",
+			       op_buffer_as_text(&list),
+			       listed > SESSIONS_LISTED ? " and more" : "");
+}
+
+static struct op_error *list_slices(const char *session_dir, const char *name, const char *path,
+				    op_strings *slices)
+{
+	struct op_error *error = op_session_slices(path, slices);
+
+	if (error && error->code == EACCES)
+		return op_error_remedy(error, "run this as the user who recorded it");
+	if (error && error->code != ENOENT)
+		return error;
+	if (error) {
+		op_error_free(error);
+		error = op_error_new("there is no session at %s", path);
+	} else if (!slices->count) {
+		error = op_error_new("the session at %s holds no recording", path);
+	}
+	return error ? suggest_sessions(error, session_dir, name) : NULL;
+}
+
+static struct op_error *load_slice(struct loader *loader, const char *path, bool live)
+{
+	op_auto(op_slice) struct op_slice slice = {
+		.profile = loader->profile, .options = loader->options, .path = path, .live = live
+	};
+
+	OP_TRY(op_slice_open(&slice));
+	OP_TRY(op_slice_load_samples(&slice));
+	op_slice_finish(&slice);
+	return NULL;
+}
+
+// A session that is named twice must not count twice.
+static bool first_visit(struct loader *loader, const char *path)
+{
+	size_t before = op_intern_count(&loader->seen);
+	struct stat status;
+
+	if (stat(path, &status))
+		return true;
+	const uint64_t identity[] = { status.st_dev, status.st_ino };
+	return op_intern_add(&loader->seen, identity, sizeof(identity)) > before;
+}
+
+static struct op_error *load_session(struct loader *loader, const char *name)
+{
+	const char *session_dir = loader->options->session_dir;
+	op_auto_free char *path = op_session_path(session_dir, name);
+	op_auto(op_strings) op_strings slices = { 0 };
+	size_t before = loader->profile->slices.count;
+
+	if (!first_visit(loader, path))
+		return NULL;
+	OP_TRY(list_slices(session_dir, name, path, &slices));
+	bool recording =
+		!op_equal(name, OP_PREVIOUS_SESSION) && op_session_lock_holder(session_dir) > 0;
+	op_vector_each(slice, &slices) {
+		bool newest = slice == &op_vector_last(&slices);
+		struct op_error *error = load_slice(loader, *slice, recording && newest);
+
+		if (error && newest && loader->profile->slices.count == before)
+			return error;
+		op_profile_warn(loader->profile, op_error_context(error, "skipped a slice"));
+	}
+	return NULL;
+}
+
+struct op_error *op_profile_load(const struct op_load_options *options, struct op_profile **profile)
+{
+	op_auto(loader) struct loader loader = { .options = options, .profile = op_profile_new() };
+
+	if (options->spec && options->spec->sessions.count) {
+		op_vector_each(name, &options->spec->sessions)
+			OP_TRY(load_session(&loader, *name));
+	} else {
+		OP_TRY(load_session(&loader, OP_CURRENT_SESSION));
+	}
+	*profile = op_take(&loader.profile);
+	return NULL;
+}

@@ -1,0 +1,160 @@
+#include "pp/model/native_frames.h"
+
+#include <inttypes.h>
+
+// Of the symbols that hold an address, the innermost comes last, and a named one after a nameless.
+static int compare_symbols(const void *left, const void *right)
+{
+	const struct op_symbol_info *a = &((const struct op_stored_symbol *)left)->info;
+	const struct op_symbol_info *b = &((const struct op_stored_symbol *)right)->info;
+
+	return OP_COMPARE(a->offset, b->offset)	    ?:
+		       OP_COMPARE(b->size, a->size) ?:
+						      strcmp(a->name, b->name);
+}
+
+static void sort_symbols(struct op_stored_image *image)
+{
+	uint64_t reach = 0;
+
+	op_vector_sort(&image->symbols, compare_symbols);
+	op_vector_each(symbol, &image->symbols) {
+		uint64_t end = symbol->info.offset;
+
+		op_weight_add(&end, symbol->info.size);
+		symbol->reach = reach = OP_MAX(reach, end);
+	}
+	image->sorted = true;
+}
+
+static struct op_stored_symbol *find_symbol(struct op_stored_image *image, uint64_t offset)
+{
+	struct op_stored_symbol *symbols = image->symbols.items;
+	size_t after = 0;
+
+	if (!image->sorted)
+		sort_symbols(image);
+	for (size_t high = image->symbols.count; after < high;) {
+		size_t middle = after + (high - after) / 2;
+
+		if (symbols[middle].info.offset <= offset)
+			after = middle + 1;
+		else
+			high = middle;
+	}
+	while (after-- && symbols[after].reach > offset)
+		if (offset - symbols[after].info.offset < symbols[after].info.size)
+			return &symbols[after];
+	return NULL;
+}
+
+static uint64_t address_of(const struct op_stored_image *image, uint64_t offset)
+{
+	op_vector_each(segment, &image->segments)
+		if (offset >= segment->offset && offset - segment->offset < segment->size)
+			return segment->address + (offset - segment->offset);
+	return offset;
+}
+
+static enum op_code_origin origin_of(const struct op_stored_image *image, enum op_symbol_kind kind)
+{
+	if (kind == OP_SYMBOL_JIT)
+		return OP_ORIGIN_JIT;
+	if (kind == OP_SYMBOL_INTERPRETED)
+		return OP_ORIGIN_INTERPRETED;
+	return image->info.kind == OP_IMAGE_KERNEL ? OP_ORIGIN_KERNEL : OP_ORIGIN_NATIVE;
+}
+
+static uint32_t add_symbol(struct op_profile *profile, const struct op_stored_image *image,
+			   const struct op_symbol_info *info)
+{
+	struct op_profile_symbol symbol = { .origin = origin_of(image, info->kind),
+					    .address = address_of(image, info->offset),
+					    .offset = info->offset,
+					    .size = info->size,
+					    .file = info->file,
+					    .line = info->line };
+
+	if (*info->name) {
+		symbol.function = op_profile_add_function(profile, image->id, OP_NAMED, info->name);
+	} else {
+		op_auto_free char *name =
+			op_format("%s+0x%" PRIx64, profile->images.items[image->id].short_name,
+				  symbol.address);
+
+		symbol.function =
+			op_profile_add_function(profile, image->id, OP_NAMED_BY_ADDRESS, name);
+	}
+	return op_profile_add_symbol(profile, &symbol);
+}
+
+static uint32_t add_whole_image(struct op_profile *profile, const struct op_stored_image *image)
+{
+	struct op_profile_symbol symbol = { .origin = origin_of(image, OP_SYMBOL_NATIVE),
+					    .file = "" };
+
+	symbol.function = op_profile_add_function(profile, image->id, OP_NAMED_BY_IMAGE,
+						  profile->images.items[image->id].name);
+	return op_profile_add_symbol(profile, &symbol);
+}
+
+static uint32_t symbol_at(struct op_profile *profile, struct op_stored_image *image,
+			  uint64_t offset)
+{
+	if (!image->symbols.count)
+		return add_whole_image(profile, image);
+	struct op_stored_symbol *stored = find_symbol(image, offset);
+	if (!stored)
+		return add_symbol(
+			profile, image,
+			&(struct op_symbol_info){ .offset = offset, .name = "", .file = "" });
+	if (!stored->id)
+		stored->id = add_symbol(profile, image, &stored->info);
+	return stored->id;
+}
+
+static uint32_t line_at(struct op_slice *slice, const struct op_stored_image *image,
+			uint64_t offset, uint32_t symbol)
+{
+	struct op_profile *profile = slice->profile;
+	uint32_t record = op_map_get(&image->places, offset);
+	struct op_place_info place;
+	uint32_t caller = 0;
+
+	if (!record)
+		return 0;
+	const struct op_intern_entry *kept = &slice->kept.entries.items[record - 1];
+	if (!op_place_info_get(op_cursor_over(kept->data, kept->size), &place))
+		return 0;
+	for (uint32_t i = place.depth; i--;) {
+		const struct op_source_position *position = &place.positions[i];
+		struct op_profile_line line = { .caller = caller,
+						.file = position->file,
+						.line = position->line,
+						.function_line = position->function_line,
+						.discriminator = position->discriminator };
+
+		if (!caller)
+			line.function = profile->symbols.items[symbol].function;
+		else if (*position->function)
+			line.function = op_profile_add_function(profile, image->id, OP_NAMED,
+								position->function);
+		else
+			line.function = op_profile_add_marker_function(profile, OP_MARKER_UNKNOWN);
+		caller = op_profile_add_line(profile, &line);
+	}
+	return caller;
+}
+
+uint32_t op_native_location(struct op_slice *slice, struct op_stored_image *image, uint64_t offset)
+{
+	uint32_t symbol = symbol_at(slice->profile, image, offset);
+
+	slice->needs_names |= image->info.kind == OP_IMAGE_FILE;
+	if (!(slice->options->detail & (OP_LOAD_ADDRESSES | OP_LOAD_LINES)))
+		return op_profile_add_entry(slice->profile, symbol);
+	return op_profile_add_location(
+		slice->profile,
+		(struct op_profile_location){ symbol, line_at(slice, image, offset, symbol),
+					      address_of(image, offset), offset });
+}

@@ -1,0 +1,222 @@
+#include "pp/model/slice_samples.h"
+
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "libop/session/layout.h"
+#include "libop/session/sample_reader.h"
+#include "pp/model/jit_frames.h"
+#include "pp/model/native_frames.h"
+
+// Translates one table's ids into the profile's, each when a sample first needs it.
+struct translator {
+	struct op_slice *slice;
+	struct op_profile *profile;
+	bool stacks;
+	bool cpus;
+	uint32_t process;
+	struct op_jit_frames *jit; // kept while tables of one process follow one another
+	op_u32_vector frames; // to a location with stacks, else straight to a node
+	op_u32_vector nodes;
+	struct op_map contexts; // by the table's context, the stack's end and the CPU
+	op_u32_vector pending;
+};
+
+static void translator_cleanup(struct translator *translator)
+{
+	if (translator->jit)
+		op_jit_frames_free(translator->jit);
+	op_vector_cleanup(&translator->frames);
+	op_vector_cleanup(&translator->nodes);
+	op_vector_cleanup(&translator->pending);
+	op_map_cleanup(&translator->contexts);
+}
+
+static uint32_t locate_address(struct translator *translator, const struct op_frame *frame)
+{
+	struct op_slice *slice = translator->slice;
+	const struct op_stored_image *stored = op_map_get_pointer(&slice->images, frame->owner);
+
+	if (stored && stored->info.kind == OP_IMAGE_ANONYMOUS) {
+		uint32_t late = op_jit_late_location(translator->jit, frame->offset);
+
+		if (late)
+			return late;
+	}
+	struct op_stored_image *image = op_slice_image(slice, frame->owner);
+	return image ? op_native_location(slice, image, frame->offset) : 0;
+}
+
+static uint32_t locate(struct translator *translator, const struct op_frame *frame)
+{
+	uint32_t location = 0;
+
+	if (frame->kind == OP_FRAME_ADDRESS)
+		location = locate_address(translator, frame);
+	else if (frame->kind == OP_FRAME_CODE)
+		location = op_jit_code_location(translator->jit, frame->owner, frame->offset);
+	else if (frame->kind == OP_FRAME_METHOD)
+		location = op_jit_method_location(translator->jit, frame->owner,
+						  (int64_t)frame->offset);
+	else if (frame->kind == OP_FRAME_MARKER)
+		location = op_profile_add_marker(translator->profile, frame->owner);
+	if (location)
+		return location;
+	translator->slice->dangling_frames++;
+	return op_profile_add_marker(translator->profile, OP_MARKER_UNKNOWN);
+}
+
+static uint32_t translate_leaf(struct translator *translator, const struct op_sample_table *table,
+			       uint32_t node)
+{
+	uint32_t frame = table->nodes.items[node].frame;
+	uint32_t *leaf = &translator->frames.items[frame];
+
+	if (!*leaf)
+		*leaf = op_profile_add_node(translator->profile, 0,
+					    locate(translator, &table->frames.items[frame]));
+	return *leaf;
+}
+
+static uint32_t translate_stack(struct translator *translator, const struct op_sample_table *table,
+				uint32_t node)
+{
+	uint32_t *known = translator->nodes.items;
+
+	for (; node && !known[node]; node = table->nodes.items[node].parent)
+		op_vector_push(&translator->pending, node);
+	uint32_t stack = known[node];
+	while (translator->pending.count) {
+		node = translator->pending.items[--translator->pending.count];
+		uint32_t frame = table->nodes.items[node].frame;
+		uint32_t *location = &translator->frames.items[frame];
+
+		if (!*location)
+			*location = locate(translator, &table->frames.items[frame]);
+		stack = known[node] = op_profile_add_node(translator->profile, stack, *location);
+	}
+	return stack;
+}
+
+// 0 if the event is unknown.
+static uint32_t translate_context(struct translator *translator,
+				  const struct op_sample_table *table,
+				  const struct op_sample_row *row)
+{
+	struct op_profile *profile = translator->profile;
+	int32_t cpu = translator->cpus ? row->cpu : OP_NO_CPU;
+	uint64_t key = op_pair(row->context * OP_END_COUNT + row->end, cpu);
+	uint32_t id = op_map_get(&translator->contexts, key);
+
+	if (id)
+		return id;
+	const struct op_context *stored = &table->contexts.items[row->context];
+	struct op_profile_context context = { .cpu = cpu, .end = row->end };
+	context.event = op_slice_event(translator->slice, stored->event);
+	if (!context.event)
+		return 0;
+	context.thread = op_profile_add_thread(profile, translator->process,
+					       &table->threads.items[stored->thread]);
+	context.labels = op_profile_add_labels(profile, stored->labels, stored->label_count);
+	id = op_profile_add_context(profile, context);
+	op_map_put(&translator->contexts, key, id);
+	return id;
+}
+
+static uint64_t time_bucket(const struct op_slice *slice, uint64_t time)
+{
+	uint64_t step = slice->options->time_step;
+
+	return step ? op_slice_wall_time(slice, time) / step * step : 0;
+}
+
+static void add_rows(void *self, const struct op_sample_table *table,
+		     const struct op_sample_row *rows, size_t count)
+{
+	struct translator *translator = self;
+	struct op_slice *slice = translator->slice;
+
+	// These samples may be newer than the names that were read.
+	if (slice->live) {
+		op_slice_catch_up(slice);
+		op_jit_frames_expire(translator->jit);
+	}
+	op_vector_extend(&translator->frames, table->frames.count);
+	if (translator->stacks)
+		op_vector_extend(&translator->nodes, table->nodes.count);
+	for (const struct op_sample_row *row = rows; row < rows + count; row++) {
+		struct op_profile_sample sample = {
+			.context = translate_context(translator, table, row),
+			.time = time_bucket(slice, row->time),
+			.weight = op_weight_times(row->weight, slice->factor),
+			.count = op_weight_times(row->count, slice->factor),
+		};
+
+		if (!sample.context) {
+			slice->dropped_samples++;
+			continue;
+		}
+		sample.node = translator->stacks ? translate_stack(translator, table, row->node) :
+						   translate_leaf(translator, table, row->node);
+		op_profile_add_sample(translator->profile, &sample);
+	}
+}
+
+static bool begin_table(void *self, const struct op_sample_table *table)
+{
+	struct translator *translator = self;
+	uint32_t process = op_profile_add_process(translator->profile, translator->slice->boot_id,
+						  &table->process.id);
+
+	if (process != translator->process) {
+		if (translator->jit)
+			op_jit_frames_free(translator->jit);
+		translator->jit = op_jit_frames_new(translator->slice, process);
+		translator->process = process;
+	}
+	translator->frames.count = 0;
+	translator->nodes.count = 0;
+	op_map_cleanup(&translator->contexts);
+	return true;
+}
+
+// Names are final only now.
+static void end_table(void *self, const struct op_sample_table *table)
+{
+	struct translator *translator = self;
+	struct op_process_info process = table->process;
+	const struct op_stored_image *image = op_slice_image(translator->slice, process.executable);
+
+	process.executable = image ? image->id : 0;
+	op_profile_describe_process(translator->profile, translator->process, &process);
+	op_vector_each(thread, &table->threads)
+		if (*thread->name)
+			op_profile_add_thread(translator->profile, translator->process, thread);
+}
+
+struct op_error *op_slice_load_samples(struct op_slice *slice)
+{
+	static const struct op_sample_visitor visitor = { .table_begin = begin_table,
+							  .rows = add_rows,
+							  .table_end = end_table };
+	unsigned detail = slice->options->detail;
+	op_auto(op_strings) op_strings names = { 0 };
+	op_auto(translator) struct translator translator = {
+		.slice = slice,
+		.profile = slice->profile,
+		.stacks = detail & OP_LOAD_STACKS,
+		.cpus = detail & OP_LOAD_CPUS || (detail & OP_LOAD_SEPARATED_CPUS &&
+						  op_profile_separates(slice->profile, "cpu")),
+	};
+
+	OP_TRY(op_list_directory(AT_FDCWD, slice->path, &names));
+	op_vector_each(name, &names) {
+		struct op_error *damage = NULL;
+
+		if (!op_has_suffix(*name, OP_SAMPLE_SUFFIX))
+			continue;
+		op_slice_warn(slice, op_sample_file_read(slice->dir, *name, &visitor, &translator,
+							 &damage));
+		op_slice_warn(slice, damage);
+	}
+	return NULL;
+}

@@ -1,0 +1,98 @@
+#include "pp/report/header.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "libop/base/text.h"
+#include "pp/report/percent.h"
+
+static const struct {
+	const char *label;
+	const char *heading;
+} axes[] = {
+	[OP_AXIS_CPU] = { "cpu", "Samples on CPU" },
+	[OP_AXIS_TGID] = { "tgid", "Processes with a thread group ID of" },
+	[OP_AXIS_TID] = { "tid", "Processes with a thread ID of" },
+};
+
+// Frees the text.
+static void add_line(op_strings *lines, char *text)
+{
+	op_auto(op_buffer) struct op_buffer safe = { 0 };
+
+	op_append_printable(&safe, text);
+	op_vector_push(lines, op_strdup(op_buffer_as_text(&safe)));
+	free(text);
+}
+
+static char *describe_cpu(const struct op_profile *profile)
+{
+	const char *name = op_profile_property(profile, OP_PROPERTY_CPU_NAME);
+	double speed = strtod(op_profile_property(profile, OP_PROPERTY_CPU_MHZ), NULL);
+
+	if (!*name)
+		name = "unknown";
+	return speed > 0 ? op_format("CPU: %s, speed %g MHz (estimated)", name, speed) :
+			   op_format("CPU: %s", name);
+}
+
+static char *describe_event(const struct op_profile *profile, uint32_t id)
+{
+	const struct op_event_info *event = &profile->events.items[id].info;
+
+	return op_format("Counted %s events (%s) with a unit mask of 0x%02" PRIx64
+			 " (%s) count %" PRIu64,
+			 event->name, event->description, event->unit_mask,
+			 *event->unit_mask_text ? event->unit_mask_text : "No unit mask",
+			 op_profile_period(profile, id));
+}
+
+static char *describe_times(const struct op_profile *profile)
+{
+	const struct op_recording *recording = &profile->recording;
+	uint64_t samples = op_profile_sample_count(profile);
+
+	return op_format("Elapsed %s, CPU time %s (%.1f%% of one CPU), %" PRIu64
+			 " sample%s, %" PRIu64 " lost, %" PRIu64 " throttled",
+			 op_format_duration(recording->elapsed).text,
+			 op_format_duration(recording->cpu_time).text,
+			 op_percent(recording->cpu_time, recording->elapsed), samples,
+			 samples == 1 ? "" : "s", recording->lost_samples, recording->throttles);
+}
+
+static struct op_quantity describe_value(const struct op_columns *columns, size_t column)
+{
+	uint32_t value = columns->list.items[column].value;
+	struct op_quantity out = { "unknown" };
+
+	if (columns->axis != OP_AXIS_CPU || value != (uint32_t)OP_NO_CPU)
+		snprintf(out.text, sizeof(out.text), "%" PRIu32, value);
+	return out;
+}
+
+void op_header_lines(const struct op_profile *profile, const struct op_columns *columns,
+		     op_strings *lines)
+{
+	bool by_event = columns->axis == OP_AXIS_EVENT;
+
+	add_line(lines, describe_cpu(profile));
+	for (size_t i = 0; i < columns->list.count && (by_event || !i); i++)
+		add_line(lines, describe_event(profile, columns->list.items[i].event));
+	if (profile->recording.measured)
+		add_line(lines, describe_times(profile));
+	for (size_t i = 0; i < columns->list.count && !by_event; i++)
+		add_line(lines, op_format("%s %s", axes[columns->axis].heading,
+					  describe_value(columns, i).text));
+}
+
+char *op_column_label(const struct op_profile *profile, const struct op_columns *columns,
+		      size_t column)
+{
+	uint32_t event = columns->list.items[column].event;
+
+	if (columns->axis != OP_AXIS_EVENT)
+		return op_format("%s:%s", axes[columns->axis].label,
+				 describe_value(columns, column).text);
+	return op_format("%s:%" PRIu64, profile->events.items[event].info.name,
+			 op_profile_period(profile, event));
+}

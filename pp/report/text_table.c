@@ -1,0 +1,131 @@
+#include "pp/report/text_table.h"
+
+#include <inttypes.h>
+
+#include "libop/base/text.h"
+#include "pp/report/percent.h"
+
+enum { LABEL_WIDTH = 17 };
+
+// These include the gap before the next field.
+static const size_t widths[] = {
+	[OP_FIELD_AMOUNT] = 9,	     [OP_FIELD_PERCENT] = 9, [OP_FIELD_IMAGE] = 25,
+	[OP_FIELD_APPLICATION] = 25, [OP_FIELD_SYMBOL] = 0,
+};
+
+static bool starts_character(uint8_t byte)
+{
+	return (byte & 0xc0) != 0x80;
+}
+
+static size_t characters_since(const struct op_buffer *text, size_t start)
+{
+	size_t count = 0;
+
+	for (size_t at = start; at < text->size; at++)
+		count += starts_character(text->data[at]);
+	return count;
+}
+
+static void add_cell(struct op_buffer *out, enum op_field_kind kind, union op_cell cell)
+{
+	if (kind == OP_FIELD_AMOUNT)
+		op_buffer_printf(out, "%" PRIu64, cell.amount);
+	else if (kind == OP_FIELD_PERCENT)
+		op_buffer_text(out, op_format_percent(cell.percent).text);
+	else
+		op_append_printable(out, cell.text);
+}
+
+// With no cells, this gives the titles.
+static void add_listing_line(struct op_buffer *out, const struct op_table *table,
+			     const union op_cell *cells)
+{
+	size_t gap = 0;
+
+	op_vector_each(field, &table->fields) {
+		if (field->redundant)
+			continue;
+		op_buffer_printf(out, "%*s", (int)gap, "");
+		size_t start = out->size;
+		if (cells)
+			add_cell(out, field->kind, cells[field - table->fields.items]);
+		else
+			op_buffer_text(out, field->title);
+		size_t used = characters_since(out, start);
+		gap = used < widths[field->kind] ? widths[field->kind] - used : 1;
+	}
+	op_buffer_text(out, "\n");
+}
+
+void op_text_listing(struct op_buffer *out, const struct op_table *table, bool headings)
+{
+	if (headings)
+		add_listing_line(out, table, NULL);
+	for (size_t row = 0; row < table->depths.count; row++)
+		add_listing_line(out, table, op_table_row(table, row));
+}
+
+static void add_label(struct op_buffer *out, const char *label)
+{
+	op_auto(op_buffer) struct op_buffer safe = { 0 };
+
+	op_append_printable(&safe, label);
+	size_t length = characters_since(&safe, 0);
+	if (length > LABEL_WIDTH) {
+		while (length > LABEL_WIDTH - 3)
+			length -= starts_character(safe.data[--safe.size]);
+		op_buffer_text(&safe, "...");
+		length = LABEL_WIDTH;
+	}
+	op_buffer_printf(out, "%*s%s|", (int)(LABEL_WIDTH - length), "", op_buffer_as_text(&safe));
+}
+
+static void add_summary_headings(struct op_buffer *out, const struct op_table *table,
+				 const char *indent)
+{
+	op_buffer_text(out, indent);
+	op_vector_each(field, &table->fields)
+		if (field->kind == OP_FIELD_AMOUNT)
+			add_label(out, field->column);
+	op_buffer_printf(out, "\n%s", indent);
+	op_vector_each(field, &table->fields)
+		if (field->kind == OP_FIELD_AMOUNT)
+			op_buffer_printf(out, "%9s|      %%|", field->title);
+	op_buffer_printf(out, "\n%s", indent);
+	op_vector_each(field, &table->fields)
+		if (field->kind == OP_FIELD_AMOUNT)
+			op_buffer_text(out, "------------------");
+	op_buffer_text(out, "\n");
+}
+
+static void add_summary_line(struct op_buffer *out, const struct op_table *table, size_t row)
+{
+	bool part = table->depths.items[row];
+	const union op_cell *cell = op_table_row(table, row);
+
+	op_buffer_text(out, part ? "\t" : "");
+	op_vector_each(field, &table->fields) {
+		if (field->kind == OP_FIELD_AMOUNT)
+			op_buffer_printf(out, "%9" PRIu64 " ", cell->amount);
+		else if (field->kind == OP_FIELD_PERCENT)
+			op_buffer_printf(out, "%s ", op_format_percent(cell->percent).text);
+		else if (field->kind == (part ? OP_FIELD_IMAGE : OP_FIELD_APPLICATION))
+			op_append_printable(out, cell->text);
+		cell++;
+	}
+	op_buffer_text(out, "\n");
+}
+
+void op_text_summary(struct op_buffer *out, const struct op_table *table, bool headings)
+{
+	const uint32_t *depths = table->depths.items;
+
+	if (headings)
+		add_summary_headings(out, table, "");
+	for (size_t row = 0; row < table->depths.count; row++) {
+		if (headings && row && depths[row] > depths[row - 1])
+			add_summary_headings(out, table, "\t");
+		add_summary_line(out, table, row);
+	}
+}
