@@ -1,6 +1,8 @@
 // A report's content, as typed cells with no layout. text_table.h renders it for people.
 #pragma once
 
+#include <stdbool.h>
+
 #include "libop/base/intern.h"
 
 enum op_field_kind {
