@@ -17,3 +17,7 @@ libpp_a_SOURCES += \
 	pp/model/slice_samples.h \
 	pp/model/spec.c \
 	pp/model/spec.h
+
+UNIT_TESTS += tests/unit/profile_test
+FUZZ_TARGETS += tests/fuzz/profile_fuzz tests/fuzz/spec_fuzz
+EXTRA_DIST += tests/unit/made_slice.h

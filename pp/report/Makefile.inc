@@ -16,3 +16,5 @@ libpp_a_SOURCES += \
 bin_PROGRAMS += opreport
 opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
+dist_man_MANS += doc/man/opreport.1
+UNIT_TESTS += tests/unit/report_test
