@@ -56,10 +56,9 @@ static enum op_stack_end add_user_frames(struct stack *stack, const struct op_tr
 bool op_stack_store(struct op_collector_context *context, struct op_process *process,
 		    const struct op_trace *trace, bool may_wait)
 {
-	static _Thread_local struct op_frame frames[OP_STACK_DEPTH_LIMIT];
 	const struct op_event_info *event =
 		&context->options->events->items[trace->sample.event].info;
-	struct stack stack = { context, process, trace->time, .frames = frames };
+	struct stack stack = { context, process, trace->time, .frames = context->frames };
 	struct op_thread *thread = op_process_thread(process, trace->tid);
 	struct op_thread unknown = { .tid = trace->tid };
 
@@ -85,7 +84,7 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 			.weight = trace->sample.period,
 			.count = 1,
 			.end = event->flags & OP_EVENT_STACKS ? end : OP_END_LEAF_ONLY,
-			.frames = frames,
+			.frames = context->frames,
 			.depth = stack.depth });
 	return true;
 }
