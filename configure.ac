@@ -49,6 +49,13 @@ AC_SUBST([JNI_CPPFLAGS], ["-isystem $with_java/include -isystem $with_java/inclu
 AS_IF([test -n "$missing"], [AC_MSG_ERROR([missing dependencies. On Debian or Ubuntu, run:
   apt-get install$missing])])
 
+AC_MSG_CHECKING([whether init_disassemble_info takes a styled printer])
+AC_COMPILE_IFELSE([AC_LANG_PROGRAM([[#include <dis-asm.h>]], [[init_disassemble_info(0, 0, 0, 0);]])],
+	[styled=yes
+	AC_DEFINE([HAVE_STYLED_DISASSEMBLY], [1], [init_disassemble_info takes four arguments.])],
+	[styled=no])
+AC_MSG_RESULT([$styled])
+
 AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [make compiler warnings errors])])
 AC_ARG_ENABLE([asan], [AS_HELP_STRING([--enable-asan], [build with AddressSanitizer])])
 AC_ARG_ENABLE([ubsan], [AS_HELP_STRING([--enable-ubsan], [build with UndefinedBehaviorSanitizer])])
