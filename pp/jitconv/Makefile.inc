@@ -7,6 +7,8 @@ libpp_a_SOURCES += \
 	%D%/entry.h \
 	%D%/line_program.c \
 	%D%/line_program.h \
+	%D%/line_table.c \
+	%D%/line_table.h \
 	%D%/object.c \
 	%D%/object.h \
 	%D%/pack.c \

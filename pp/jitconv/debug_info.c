@@ -6,8 +6,9 @@
 #include "libop/base/intern.h"
 #include "libop/session/scopes.h"
 #include "pp/jitconv/line_program.h"
+#include "pp/jitconv/line_table.h"
 
-enum { DEBUG_SIZE_LIMIT = 1 << 30, LINE_CACHE_SIZE = 1 << 13 };
+enum { DEBUG_SIZE_LIMIT = 1 << 30 };
 enum { ABBREV_UNIT = 1, ABBREV_ABSTRACT, ABBREV_FUNCTION, ABBREV_INLINED };
 
 #define UNKNOWN_NAME "??"
@@ -36,6 +37,7 @@ static const uint8_t abbreviations[] = {
 struct method_state {
 	uint32_t name; // in the string section, or 0 if it is not there yet
 	uint32_t path; // in `paths`, likewise
+	struct op_line_table lines;
 };
 
 // The number that a path has in the unit that used it last.
@@ -47,6 +49,7 @@ struct path_use {
 // A method as the current unit refers to it.
 struct unit_method {
 	const struct op_method *method; // NULL if its record was lost
+	struct op_line_table lines;
 	uint32_t origin;
 	uint32_t file;
 };
@@ -59,18 +62,13 @@ struct level {
 	size_t size_field;
 };
 
-struct cached_line {
-	uint64_t key;
-	uint32_t line;
-};
-
 struct builder {
 	struct op_jo_debug *debug;
 	const struct op_code_file *file;
 	OP_VECTOR(struct method_state) states;
 	struct op_intern paths;
 	OP_VECTOR(struct path_use) path_uses;
-	struct cached_line lines[LINE_CACHE_SIZE];
+	op_line_pool lines;
 
 	uint32_t unit;
 	size_t unit_begin;
@@ -116,7 +114,10 @@ static const struct method_state *state_of(struct builder *builder, const struct
 		const char *path = path_of(method);
 
 		state->path = op_intern_add(&builder->paths, path, strlen(path));
-		state->name = method ? add_string(builder, method->name) : 0;
+		if (method) {
+			state->name = add_string(builder, method->name);
+			state->lines = op_line_table_decode(&builder->lines, method);
+		}
 		op_vector_extend(&builder->path_uses, state->path + 1);
 	}
 	return state;
@@ -133,18 +134,12 @@ static uint32_t file_number(struct builder *builder, uint32_t path)
 	return use->file;
 }
 
-// A method's line table is searched from its start, and the same call sites come up many times.
-static uint32_t line_of(struct builder *builder, const struct op_method *method, int32_t position)
+static uint32_t line_of(const struct builder *builder, const struct unit_method *used,
+			int32_t position)
 {
-	if (!method)
-		return 0;
-
-	uint64_t key = op_pair(method - builder->file->methods.items + 1, position);
-	struct cached_line *cached = &builder->lines[op_hash_u64(key) % LINE_CACHE_SIZE];
-
-	if (cached->key != key)
-		*cached = (struct cached_line){ key, op_method_line(method, position) };
-	return cached->line;
+	return used->method ?
+		       op_line_table_find(&builder->lines, used->lines, used->method, position) :
+		       0;
 }
 
 static void put_named(struct op_buffer *info, uint8_t abbreviation, uint32_t name)
@@ -161,7 +156,7 @@ static void declare_method(struct builder *builder, const struct op_method *meth
 	const struct method_state *state = state_of(builder, method);
 
 	op_vector_push(&builder->methods,
-		       (struct unit_method){ method, info->size - builder->unit_begin,
+		       (struct unit_method){ method, state->lines, info->size - builder->unit_begin,
 					     file_number(builder, state->path) });
 	put_named(info, ABBREV_ABSTRACT, method && !*method->name ? code_name : state->name);
 	op_buffer_fixed(info, DW_INL_inlined, 1);
@@ -216,11 +211,15 @@ static void leave_levels(struct builder *builder, uint32_t depth, uint32_t offse
 static void put_inlined(struct builder *builder, struct level *level, const struct level *caller)
 {
 	struct op_buffer *info = &builder->debug->info;
+	struct __attribute__((packed)) {
+		uint8_t abbreviation;
+		uint32_t origin;
+		uint64_t address;
+		uint32_t size;
+	} entry = { ABBREV_INLINED, level->method->origin, builder->address + level->start, 0 };
 
-	op_buffer_fixed(info, ABBREV_INLINED | (uint64_t)level->method->origin << 8, 5);
-	op_buffer_fixed(info, builder->address + level->start, 8);
-	level->size_field = info->size;
-	op_buffer_fixed(info, 0, 4);
+	op_buffer_add(info, &entry, sizeof(entry));
+	level->size_field = info->size - sizeof(entry.size);
 	op_buffer_varint(info, caller->method->file);
 	op_buffer_varint(info, caller->line);
 }
@@ -233,7 +232,7 @@ static void follow_chain(struct builder *builder, const struct op_scope_range *r
 		const struct unit_method *method =
 			&builder->methods
 				 .items[OP_MIN(range->chain[i].method, builder->methods.count - 1)];
-		uint32_t line = line_of(builder, method->method, range->chain[i].position);
+		uint32_t line = line_of(builder, method, range->chain[i].position);
 		struct level *level = &builder->levels[i];
 
 		if (i >= builder->depth || level->method != method) {
@@ -306,6 +305,7 @@ void op_jo_debug_build(struct op_jo_debug *debug, const struct op_code_file *fil
 	}
 	op_vector_cleanup(&builder->states);
 	op_intern_cleanup(&builder->paths);
+	op_vector_cleanup(&builder->lines);
 	op_vector_cleanup(&builder->path_uses);
 	op_vector_cleanup(&builder->listed);
 	op_vector_cleanup(&builder->methods);
