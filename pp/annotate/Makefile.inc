@@ -19,7 +19,7 @@ libpp_a_SOURCES += \
 	%D%/source_listing.h \
 	%D%/source_search.c \
 	%D%/source_search.h \
-	%D%/tally.h
+	%D%/sums.h
 
 bin_PROGRAMS += opannotate
 opannotate_SOURCES = %D%/main.c

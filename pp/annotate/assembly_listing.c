@@ -71,7 +71,7 @@ static struct op_error *begin_symbol(struct view *view, const struct op_hot_symb
 		view->code.address);
 	op_listing_text(listing, listing->profile->functions.items[function].name);
 	fputs(">:", listing->out);
-	op_listing_total(listing, function, op_tally_row(&view->index->tally, hot->symbol));
+	op_listing_total(listing, function, op_sums_row(&view->index->sums, hot->symbol));
 	fputc('\n', listing->out);
 	return NULL;
 }
@@ -90,7 +90,7 @@ static void print_line(struct view *view, uint64_t offset, const struct op_hot_s
 {
 	struct op_listing *listing = view->listing;
 
-	op_listing_margin(listing, spot ? op_tally_row(&listing->locations, spot->location) : NULL);
+	op_listing_margin(listing, spot ? op_sums_row(&listing->locations, spot->location) : NULL);
 	fprintf(listing->out, "%*" PRIx64 ":\t%s\n", address_width(view),
 		view->code.address + offset, text);
 }

@@ -32,15 +32,14 @@ static void gather(struct op_code_index *index, struct op_listing *listing)
 					       .image =
 						       op_symbol_image(profile, location->symbol) };
 
-		if (op_tally_is_zero(&listing->locations, id) ||
+		if (op_sums_is_zero(&listing->locations, id) ||
 		    symbol->origin == OP_ORIGIN_INTERPRETED || symbol->origin == OP_ORIGIN_MARKER)
 			continue;
 		if (!places[location->symbol])
 			places[location->symbol] = op_vector_push(&index->symbols, first) + 1;
 		op_vector_push(&index->symbols.items[places[location->symbol] - 1].spots,
 			       (struct op_hot_spot){ location->offset - symbol->offset, id });
-		op_tally_add(&index->tally, location->symbol,
-			     op_tally_row(&listing->locations, id));
+		op_sums_add(&index->sums, location->symbol, op_sums_row(&listing->locations, id));
 	}
 }
 
@@ -48,10 +47,10 @@ void op_code_index_build(struct op_code_index *index, struct op_listing *listing
 {
 	op_auto_free double *images = op_alloc(listing->profile->images.count, sizeof(*images));
 
-	index->tally.width = listing->locations.width;
+	index->sums.width = listing->locations.width;
 	gather(index, listing);
 	op_vector_each(hot, &index->symbols) {
-		hot->heat = op_listing_heat(listing, op_tally_row(&index->tally, hot->symbol));
+		hot->heat = op_listing_heat(listing, op_sums_row(&index->sums, hot->symbol));
 		images[hot->image] += hot->heat;
 		op_vector_sort(&hot->spots, compare_spots);
 	}
@@ -65,5 +64,5 @@ void op_code_index_cleanup(struct op_code_index *index)
 	op_vector_each(hot, &index->symbols)
 		op_vector_cleanup(&hot->spots);
 	op_vector_cleanup(&index->symbols);
-	op_tally_cleanup(&index->tally);
+	op_sums_cleanup(&index->sums);
 }

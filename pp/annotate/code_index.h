@@ -9,7 +9,7 @@ struct op_hot_spot {
 };
 
 struct op_hot_symbol {
-	uint32_t symbol; // also its row in the index's tally
+	uint32_t symbol; // also its row in the index's sums
 	uint32_t image;
 	double heat;
 	double image_heat;
@@ -18,7 +18,7 @@ struct op_hot_symbol {
 
 struct op_code_index {
 	OP_VECTOR(struct op_hot_symbol) symbols; // the hottest image first, and in it the hottest
-	struct op_tally tally;
+	struct op_sums sums;
 };
 
 // Fills a zeroed `index`.

@@ -13,10 +13,10 @@ void op_listing_prepare(struct op_listing *listing)
 	const struct op_profile *profile = listing->profile;
 
 	listing->locations.width = listing->columns->list.count;
-	op_tally_row(&listing->locations, profile->locations.count);
+	op_sums_row(&listing->locations, profile->locations.count);
 	op_vector_each(sample, &profile->samples) {
-		uint64_t *row = op_tally_row(&listing->locations,
-					     profile->nodes.items[sample->node].location);
+		uint64_t *row = op_sums_row(&listing->locations,
+					    profile->nodes.items[sample->node].location);
 
 		op_weight_add(&row[op_sample_column(listing->columns, sample)], sample->weight);
 	}
@@ -24,7 +24,7 @@ void op_listing_prepare(struct op_listing *listing)
 
 void op_listing_cleanup(struct op_listing *listing)
 {
-	op_tally_cleanup(&listing->locations);
+	op_sums_cleanup(&listing->locations);
 }
 
 double op_listing_heat(const struct op_listing *listing, const uint64_t *weights)

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "pp/annotate/tally.h"
+#include "pp/annotate/sums.h"
 
 struct op_listing {
 	const struct op_profile *profile;
@@ -12,7 +12,7 @@ struct op_listing {
 	FILE *out;
 	void (*warn)(struct op_error *warning); // takes it over
 
-	struct op_tally locations; // by the profile's ids
+	struct op_sums locations; // by the profile's ids
 };
 
 // Sums the samples, once the fields above are set.

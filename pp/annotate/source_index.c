@@ -48,7 +48,7 @@ static void add_mark(struct builder *builder, struct mark_key key, uint32_t line
 	struct op_source_mark *mark = &file->marks.items[builder->mark_places.items[id - 1]];
 
 	mark->line = OP_MIN(mark->line, line);
-	op_tally_add(&builder->index->tally, mark->row, weights);
+	op_sums_add(&builder->index->sums, mark->row, weights);
 }
 
 static void add_location(struct builder *builder, const struct op_profile *profile, uint32_t id,
@@ -63,8 +63,7 @@ static void add_location(struct builder *builder, const struct op_profile *profi
 	if (*name) {
 		uint32_t file = file_named(builder, name, image);
 
-		op_tally_add(&builder->index->tally, builder->index->files.items[file].row,
-			     weights);
+		op_sums_add(&builder->index->sums, builder->index->files.items[file].row, weights);
 		add_mark(builder, (struct mark_key){ file, line->line, 0 }, line->line, weights);
 	}
 	if (*symbol->file && symbol->line) {
@@ -96,15 +95,15 @@ void op_source_index_build(struct op_source_index *index, struct op_listing *lis
 {
 	struct builder builder = { .index = index };
 
-	index->tally.width = listing->locations.width;
+	index->sums.width = listing->locations.width;
 	op_each_id(id, &listing->profile->locations)
 	{
-		if (!op_tally_is_zero(&listing->locations, id))
+		if (!op_sums_is_zero(&listing->locations, id))
 			add_location(&builder, listing->profile, id,
-				     op_tally_row(&listing->locations, id));
+				     op_sums_row(&listing->locations, id));
 	}
 	op_vector_each(file, &index->files) {
-		file->heat = op_listing_heat(listing, op_tally_row(&index->tally, file->row));
+		file->heat = op_listing_heat(listing, op_sums_row(&index->sums, file->row));
 		op_vector_sort(&file->marks, compare_marks);
 	}
 	op_vector_sort(&index->files, compare_files);
@@ -121,5 +120,5 @@ void op_source_index_cleanup(struct op_source_index *index)
 		op_vector_cleanup(&file->marks);
 	}
 	op_vector_cleanup(&index->files);
-	op_tally_cleanup(&index->tally);
+	op_sums_cleanup(&index->sums);
 }

@@ -7,7 +7,7 @@
 struct op_source_mark {
 	uint32_t line; // 0 for samples of which only the file is known
 	uint32_t function; // 0 for the line's own samples
-	uint32_t row; // in the index's tally
+	uint32_t row; // in the index's sums
 };
 
 struct op_source_file {
@@ -20,7 +20,7 @@ struct op_source_file {
 
 struct op_source_index {
 	OP_VECTOR(struct op_source_file) files; // hottest first
-	struct op_tally tally;
+	struct op_sums sums;
 };
 
 // Fills a zeroed `index`.

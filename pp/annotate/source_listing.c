@@ -104,22 +104,22 @@ static const uint64_t *take_own_samples(struct view *view, struct marks *marks, 
 {
 	if (marks->next == marks->end || marks->next->line != line || marks->next->function)
 		return NULL;
-	return op_tally_row(&view->index.tally, marks->next++->row);
+	return op_sums_row(&view->index.sums, marks->next++->row);
 }
 
 static void print_totals(struct view *view, struct marks *marks, uint32_t line)
 {
-	op_auto(op_tally) struct op_tally sum = { .width = view->index.tally.width };
+	op_auto(op_sums) struct op_sums sum = { .width = view->index.sums.width };
 	size_t count = 0;
 
 	for (; marks->next < marks->end && marks->next->line == line; marks->next++, count++) {
-		const uint64_t *weights = op_tally_row(&view->index.tally, marks->next->row);
+		const uint64_t *weights = op_sums_row(&view->index.sums, marks->next->row);
 
 		op_listing_total(view->listing, marks->next->function, weights);
-		op_tally_add(&sum, 0, weights);
+		op_sums_add(&sum, 0, weights);
 	}
 	if (count > 1)
-		op_listing_total(view->listing, 0, op_tally_row(&sum, 0));
+		op_listing_total(view->listing, 0, op_sums_row(&sum, 0));
 }
 
 // The text keeps its encoding, but cannot command a terminal.
@@ -145,7 +145,7 @@ static void print_summary(struct view *view, const struct op_source_file *file, 
 	fputs("/* \n * Total samples for file : \"", out);
 	op_listing_text(view->listing, file->name);
 	fputs("\"\n * \n * ", out);
-	op_listing_figures(view->listing, op_tally_row(&view->index.tally, file->row));
+	op_listing_figures(view->listing, op_sums_row(&view->index.sums, file->row));
 	fputs("\n */\n\n", out);
 	if (lineless) {
 		fputs("<credited to line zero> ", out);

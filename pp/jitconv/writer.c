@@ -2,11 +2,14 @@
 
 #include <errno.h>
 #include <libelf.h>
+#include <sys/mman.h>
 
 #include "pp/jitconv/debug_info.h"
 
 // The sections that others refer to, and that every object has.
 enum { TEXT_INDEX = 1, NO_CODE_INDEX, STRINGS_INDEX };
+
+#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
 struct contents {
 	struct op_jo_packing packing;
@@ -59,14 +62,35 @@ static void add_code(struct contents *contents, const struct op_jo_entry *entry,
 	}
 }
 
+// Faulting in small pages would take a quarter of a large conversion.
+static void reserve(struct op_buffer *buffer, size_t size)
+{
+	uint8_t *room = op_buffer_room(buffer, size);
+
+	if (room && size >= 2 * HUGE_PAGE_SIZE)
+		madvise(room - (uintptr_t)room % getpagesize(), size, MADV_HUGEPAGE);
+}
+
+// Only to save time, so the sizes of the debug sections are guesses.
+static void reserve_contents(struct contents *contents, const struct op_code_file *file)
+{
+	size_t scopes_size = 0;
+
+	op_vector_each(code, &file->code)
+		scopes_size += code->scopes.size;
+	reserve(&contents->text, contents->packing.text_size);
+	reserve(&contents->debug.info, scopes_size * 4);
+	reserve(&contents->debug.lines, scopes_size * 2);
+}
+
 static void build_contents(struct contents *contents, const struct op_code_file *file)
 {
 	op_jo_pack(file, &contents->packing);
+	reserve_contents(contents, file);
 	op_jo_debug_build(&contents->debug, file, &contents->packing);
 	op_jo_table_put(&contents->table,
 			(struct op_jo_coverage){ file->length, file->damage != NULL },
 			&contents->packing.entries);
-	op_buffer_room(&contents->text, contents->packing.text_size);
 	op_buffer_add(&contents->symbols, &(Elf64_Sym){ 0 }, sizeof(Elf64_Sym));
 	op_buffer_string(&contents->names, "");
 	op_vector_each(entry, &contents->packing.entries)
