@@ -27,3 +27,7 @@ libop_a_SOURCES += \
 	%D%/sections.h \
 	%D%/symbols.c \
 	%D%/symbols.h
+
+UNIT_TESTS += tests/unit/demangle_test tests/unit/kernel_symbols_test tests/unit/namer_test
+FUZZ_TARGETS += tests/fuzz/demangle_fuzz tests/fuzz/elf_fuzz tests/fuzz/kallsyms_fuzz
+check_PROGRAMS += tests/unit/name_addresses

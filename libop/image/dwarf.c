@@ -20,6 +20,7 @@ enum { NESTING_LIMIT = 512, SPAN_LIMIT = 4 << 20 }; // a unit's entries past the
 struct scope {
 	Dwarf_Die die;
 	uint32_t parent;
+	uint32_t function; // the outermost scope around it
 	uint32_t first_span; // the spans of everything inlined into it
 	uint32_t end_span;
 };
@@ -183,13 +184,17 @@ void op_dwarf_free(struct op_dwarf *dwarf)
 	free(dwarf);
 }
 
-// Gives the new scope, or NO_SCOPE if the entry has no code.
+// Gives the new scope, or NO_SCOPE for a function without code. An inlined call is kept even then:
+// GCC's DWARF 4 can begin its range list with what reads as the end, while its children are whole.
 static uint32_t add_scope(const struct op_dwarf *dwarf, struct unit *unit, Dwarf_Die *die,
 			  uint32_t parent)
 {
 	uint32_t index = unit->scopes.count;
+	uint32_t function = parent == NO_SCOPE ? index : unit->scopes.items[parent].function;
 	bool has_code = false;
 
+	if (index >= SPAN_LIMIT)
+		return NO_SCOPE;
 	op_die_range_each(die, start, end) {
 		if (start < dwarf->code_start || start >= end || unit->spans.count >= SPAN_LIMIT)
 			continue;
@@ -199,9 +204,10 @@ static uint32_t add_scope(const struct op_dwarf *dwarf, struct unit *unit, Dwarf
 		else
 			op_vector_push(&unit->spans, (struct span){ start, end, index });
 	}
-	if (!has_code)
+	if (!has_code && parent == NO_SCOPE)
 		return NO_SCOPE;
-	return op_vector_push(&unit->scopes, (struct scope){ *die, parent, unit->spans.count, 0 });
+	return op_vector_push(&unit->scopes,
+			      (struct scope){ *die, parent, function, unit->spans.count, 0 });
 }
 
 // `budget` counts entries, since false sibling links could have some visited again and again.
@@ -245,11 +251,11 @@ static uint32_t find_scope(const struct op_dwarf *dwarf, struct unit *unit, uint
 		return NO_SCOPE;
 	const struct scope *scopes = unit->scopes.items;
 	uint32_t found = function->value;
-	for (uint32_t i = scopes[found].first_span; i < scopes[found].end_span; i++) {
+	for (uint32_t i = scopes[found].first_span; i < scopes[function->value].end_span; i++) {
 		const struct span *span = &unit->spans.items[i];
 
 		if (address >= span->start && address < span->end &&
-		    scopes[span->scope].parent == found)
+		    scopes[span->scope].function == function->value)
 			found = span->scope;
 	}
 	return found;

@@ -118,10 +118,11 @@ bool op_elf_find_export(const struct op_elf *elf, const char *name, uint64_t *ad
 {
 	GElf_Shdr table;
 
-	// A static program or a kernel has no dynamic symbols.
-	return (op_section_named(elf, ".dynsym", &table) ||
-		op_section_named(elf, ".symtab", &table)) &&
-	       find_global(elf, &table, name, address);
+	// A static program or a kernel has its global symbols only in the second.
+	return (op_section_named(elf, ".dynsym", &table) &&
+		find_global(elf, &table, name, address)) ||
+	       (op_section_named(elf, ".symtab", &table) &&
+		find_global(elf, &table, name, address));
 }
 
 struct op_bytes op_notes_build_id(struct op_bytes notes, uint64_t alignment)
