@@ -32,6 +32,7 @@ static void name_offsets(struct op_elf *elf, size_t size)
 	op_namer_add_elf(namer, 1, elf);
 	op_auto(op_error) struct op_error *error =
 		op_namer_name(namer, 1, offsets, OFFSETS, &records);
+	FUZZ_CHECK(!error || *error->message);
 	struct op_cursor cursor = op_cursor_over(records.data, records.size);
 	for (struct op_record record; op_record_next(&cursor, &record);)
 		FUZZ_CHECK(record.type != OP_RECORD_SYMBOL ||
