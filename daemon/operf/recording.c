@@ -114,6 +114,18 @@ static struct op_error *open_collector(struct recording *recording)
 				&recording->collector);
 }
 
+// A Ctrl-C during the set-up would kill the child just before its exec, which looks like success.
+static struct op_error *start_command(struct recording *recording, int *status)
+{
+	for (struct signalfd_siginfo signal; operf_signals_next(recording->signals, &signal);)
+		if (signal.ssi_signo != SIGCHLD) {
+			*status = EXIT_SIGNAL_BASE + (int)signal.ssi_signo;
+			return op_error_new("interrupted before %s started",
+					    recording->command.name);
+		}
+	return operf_command_release(&recording->command, status);
+}
+
 // Everything that can fail without touching an earlier recording. The last step starts the command.
 static struct op_error *set_up(struct recording *recording, int *status)
 {
@@ -129,7 +141,7 @@ static struct op_error *set_up(struct recording *recording, int *status)
 	op_vector_each(notice, &recording->notices)
 		op_cli_say("%s", *notice);
 	if (recording->command.pid)
-		return operf_command_release(&recording->command, status);
+		return start_command(recording, status);
 	return recording->source->type->enable(recording->source, true);
 }
 

@@ -121,6 +121,9 @@ def test_reset_takes_closed_logs(shell, daemon, any_jdk):
     before = set(os.listdir(daemon.logs))
     shell.run(any_jdk.java, f"-agentpath:{shell.agent}=dir={daemon.logs}", "-version")
     logs = set(os.listdir(daemon.logs)) - before
+    wait_until(lambda: shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s",
+                                 "--dry-run").stdout, "the daemon to finish with the log")
+    assert logs <= set(os.listdir(daemon.logs))
     daemon.control("--reset")
     assert logs and not logs & set(os.listdir(daemon.logs))
 

@@ -47,6 +47,19 @@ def test_last_line_leads_to_the_report(shell, workloads, scratch, ordinary):
     assert shell.report(f"--session-dir={scratch}/a b/c", "session:mine").total == int(samples)
 
 
+def test_frequency_and_separation_reach_the_recording(shell, workloads):
+    program = workloads.native("self_timed.c")
+    shell.run("operf", "-F", 200, "-e", "cpu-clock", "--no-callgraph", program, 3)
+    assert 30 < shell.report().total < 150  # 60 are due, and 300 at the default rate
+    for option, heading in [("-t", "with a thread ID of"), ("-c", "Samples on CPU")]:
+        cpus = sorted(os.sched_getaffinity(0))
+        if option == "-c" and len(cpus) < 2:
+            continue
+        shell.run("operf", option, "sh", "-c", 'taskset -c "$1" "$0" 1; taskset -c "$2" "$0" 1',
+                  program, cpus[0], cpus[-1])
+        assert heading in shell.report().text
+
+
 def test_arguments_and_stdout_are_the_commands(shell):
     result = shell.run("operf", "printf", "[%s]", "", "-s", "--", "--help", "!#:+")
     assert result.stdout == "[][-s][--][--help][!#:+]"
@@ -142,6 +155,16 @@ def test_signals_are_forwarded(shell):
     result = operf.wait(status=7)
     assert result.stdout.count("got") == 4
     assert SUMMARY.search(result.stderr)
+
+
+def test_signal_during_set_up_starts_nothing(shell, scratch):
+    shell.run("operf", "true")
+    before = sessions(scratch)
+    pending = ("import os, signal, sys; signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT]); "
+               "os.kill(os.getpid(), signal.SIGINT); os.execvp('operf', sys.argv[1:])")
+    shell.run(sys.executable, "-c", pending, "operf", "touch", "ran", status=130)
+    assert sessions(scratch) == before
+    assert not (scratch / "ran").exists()
 
 
 def test_ctrl_c_arrives_once(shell):
