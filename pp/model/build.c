@@ -349,7 +349,7 @@ uint32_t op_profile_add_context(struct op_profile *profile, struct op_profile_co
 	return id;
 }
 
-void op_profile_add_sample(struct op_profile *profile, const struct op_profile_sample *sample)
+static void add_sample(struct op_profile *profile, const struct op_profile_sample *sample)
 {
 	struct op_profile_index *index = profile->index;
 	struct op_profile_event *event =
@@ -368,6 +368,25 @@ void op_profile_add_sample(struct op_profile *profile, const struct op_profile_s
 	} else {
 		op_map_put(known, key, op_vector_push(&profile->samples, *sample) + 1);
 	}
+}
+
+void op_profile_add_samples(struct op_profile *profile, const struct op_profile_sample *samples,
+			    size_t count)
+{
+	const struct op_map *known = &profile->index->untimed_samples;
+
+	// Two cache misses a sample would otherwise come one after the other.
+	for (size_t i = 0; i < count && known->count; i++)
+		__builtin_prefetch(
+			&known->slots[op_hash_u64(op_pair(samples[i].context, samples[i].node)) &
+				      (known->capacity - 1)]);
+	for (size_t i = 0; i < count && known->count; i++) {
+		uint64_t found = op_map_get(known, op_pair(samples[i].context, samples[i].node));
+
+		__builtin_prefetch(&profile->samples.items[found ? found - 1 : 0].weight);
+	}
+	for (size_t i = 0; i < count; i++)
+		add_sample(profile, &samples[i]);
 }
 
 static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)

@@ -41,8 +41,10 @@ uint32_t op_profile_add_thread(struct op_profile *profile, uint32_t process,
 uint32_t op_profile_add_labels(struct op_profile *profile, const struct op_label *labels,
 			       size_t count);
 uint32_t op_profile_add_context(struct op_profile *profile, struct op_profile_context context);
-// Adds its weight and count to the sample with the same context, node and time.
-void op_profile_add_sample(struct op_profile *profile, const struct op_profile_sample *sample);
+// Adds each one's weight and count to the sample with the same context, node and time. It is
+// fastest with a few hundred at once.
+void op_profile_add_samples(struct op_profile *profile, const struct op_profile_sample *samples,
+			    size_t count);
 
 // Makes the profile's denominator a multiple of `denominator`, scaling what it holds. Weights over
 // `denominator` must then be multiplied by `*factor` before they are added.

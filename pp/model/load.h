@@ -12,6 +12,8 @@ enum {
 	OP_LOAD_LINES = 4, // source lines and inline chains; implies OP_LOAD_ADDRESSES
 	OP_LOAD_CPUS = 8,
 	OP_LOAD_SEPARATED_CPUS = 16, // CPUs, if the recording asked for reports to be split by them
+	OP_LOAD_THREADS = 32, // without them, each process has one thread, with tid 0
+	OP_LOAD_SEPARATED_THREADS = 64,
 };
 
 struct op_load_options {

@@ -13,12 +13,14 @@ struct translator {
 	struct op_profile *profile;
 	bool stacks;
 	bool cpus;
+	bool threads;
 	uint32_t process;
 	struct op_jit_frames *jit; // kept while tables of one process follow one another
 	op_u32_vector frames; // to a location with stacks, else straight to a node
 	op_u32_vector nodes;
 	struct op_map contexts; // by the table's context, the stack's end and the CPU
 	op_u32_vector pending;
+	OP_VECTOR(struct op_profile_sample) batch;
 };
 
 static void translator_cleanup(struct translator *translator)
@@ -28,6 +30,7 @@ static void translator_cleanup(struct translator *translator)
 	op_vector_cleanup(&translator->frames);
 	op_vector_cleanup(&translator->nodes);
 	op_vector_cleanup(&translator->pending);
+	op_vector_cleanup(&translator->batch);
 	op_map_cleanup(&translator->contexts);
 }
 
@@ -114,8 +117,9 @@ static uint32_t translate_context(struct translator *translator,
 	context.event = op_slice_event(translator->slice, stored->event);
 	if (!context.event)
 		return 0;
-	context.thread = op_profile_add_thread(profile, translator->process,
-					       &table->threads.items[stored->thread]);
+	context.thread = op_profile_add_thread(
+		profile, translator->process,
+		&table->threads.items[translator->threads ? stored->thread : 0]);
 	context.labels = op_profile_add_labels(profile, stored->labels, stored->label_count);
 	id = op_profile_add_context(profile, context);
 	op_map_put(&translator->contexts, key, id);
@@ -143,6 +147,13 @@ static void add_rows(void *self, const struct op_sample_table *table,
 	op_vector_extend(&translator->frames, table->frames.count);
 	if (translator->stacks)
 		op_vector_extend(&translator->nodes, table->nodes.count);
+	// Lookups in large tables miss the cache. Short loops let those misses overlap.
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(&table->nodes.items[rows[i].node]);
+	for (size_t i = 0; i < count; i++)
+		__builtin_prefetch(
+			&translator->frames.items[table->nodes.items[rows[i].node].frame]);
+	translator->batch.count = 0;
 	for (const struct op_sample_row *row = rows; row < rows + count; row++) {
 		struct op_profile_sample sample = {
 			.context = translate_context(translator, table, row),
@@ -157,8 +168,10 @@ static void add_rows(void *self, const struct op_sample_table *table,
 		}
 		sample.node = translator->stacks ? translate_stack(translator, table, row->node) :
 						   translate_leaf(translator, table, row->node);
-		op_profile_add_sample(translator->profile, &sample);
+		op_vector_push(&translator->batch, sample);
 	}
+	op_profile_add_samples(translator->profile, translator->batch.items,
+			       translator->batch.count);
 }
 
 static bool begin_table(void *self, const struct op_sample_table *table)
@@ -189,8 +202,17 @@ static void end_table(void *self, const struct op_sample_table *table)
 	process.executable = image ? image->id : 0;
 	op_profile_describe_process(translator->profile, translator->process, &process);
 	op_vector_each(thread, &table->threads)
-		if (*thread->name)
+		if (translator->threads && *thread->name)
 			op_profile_add_thread(translator->profile, translator->process, thread);
+}
+
+static bool wanted(const struct op_slice *slice, unsigned always, unsigned if_separated,
+		   const char *axis)
+{
+	unsigned detail = slice->options->detail;
+
+	return detail & always ||
+	       (detail & if_separated && op_profile_separates(slice->profile, axis));
 }
 
 struct op_error *op_slice_load_samples(struct op_slice *slice)
@@ -198,14 +220,13 @@ struct op_error *op_slice_load_samples(struct op_slice *slice)
 	static const struct op_sample_visitor visitor = { .table_begin = begin_table,
 							  .rows = add_rows,
 							  .table_end = end_table };
-	unsigned detail = slice->options->detail;
 	op_auto(op_strings) op_strings names = { 0 };
 	op_auto(translator) struct translator translator = {
 		.slice = slice,
 		.profile = slice->profile,
-		.stacks = detail & OP_LOAD_STACKS,
-		.cpus = detail & OP_LOAD_CPUS || (detail & OP_LOAD_SEPARATED_CPUS &&
-						  op_profile_separates(slice->profile, "cpu")),
+		.stacks = slice->options->detail & OP_LOAD_STACKS,
+		.cpus = wanted(slice, OP_LOAD_CPUS, OP_LOAD_SEPARATED_CPUS, "cpu"),
+		.threads = wanted(slice, OP_LOAD_THREADS, OP_LOAD_SEPARATED_THREADS, "thread"),
 	};
 
 	OP_TRY(op_list_directory(AT_FDCWD, slice->path, &names));

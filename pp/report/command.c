@@ -119,6 +119,8 @@ struct op_error *op_report_input_load(struct op_report_input *input, const char 
 	OP_TRY(op_spec_parse(&spec, words));
 	if (!(input->merge & OP_MERGE_CPU))
 		options.detail |= OP_LOAD_SEPARATED_CPUS;
+	if (!(input->merge & OP_MERGE_TID))
+		options.detail |= OP_LOAD_SEPARATED_THREADS;
 	if (!session_dir_option)
 		announce_directory(session_dir);
 	OP_TRY(op_profile_load(&options, &input->profile));

@@ -177,6 +177,20 @@ TEST(stacks_times_cpus_and_labels_are_kept_on_request)
 			    "running");
 }
 
+TEST(a_thread_has_its_last_name)
+{
+	add_samples(1, DEMO, 0x100);
+	made.sample.thread.tid = 43;
+	add_samples(1, DEMO, 0x100);
+	flush_to(NULL);
+	op_sample_writer_rename(made.writer, &(struct op_thread_info){ 43, 7, "worker" });
+	assert_int_equal(load(0)->samples.count, 1);
+	const struct op_profile *profile = load(OP_LOAD_THREADS);
+	assert_int_equal(profile->samples.count, 2);
+	assert_string_equal(profile->threads.items[1].info.name, "demo");
+	assert_string_equal(profile->threads.items[2].info.name, "worker");
+}
+
 TEST(slices_with_their_own_ids_rates_and_denominators_add_up)
 {
 	add_samples(10, DEMO, 0x100);
@@ -308,6 +322,7 @@ int main(void)
 		IN_SLICE(compilations_of_a_method_are_one_function),
 		IN_SLICE(lines_and_inline_chains),
 		IN_SLICE(stacks_times_cpus_and_labels_are_kept_on_request),
+		IN_SLICE(a_thread_has_its_last_name),
 		IN_SLICE(slices_with_their_own_ids_rates_and_denominators_add_up),
 		IN_SLICE(a_varying_period_is_shown_by_its_mean),
 		IN_SLICE(what_was_never_stored_is_unknown),

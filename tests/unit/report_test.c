@@ -18,7 +18,7 @@ struct request {
 
 static void expect_report(struct request request, const char *expected)
 {
-	const struct op_profile *profile = load(OP_LOAD_SEPARATED_CPUS);
+	const struct op_profile *profile = load(OP_LOAD_SEPARATED_CPUS | OP_LOAD_SEPARATED_THREADS);
 	op_auto(op_columns) struct op_columns columns = { 0 };
 	op_auto(op_table) struct op_table table = { 0 };
 	op_auto(op_buffer) struct op_buffer text = { 0 };
@@ -107,7 +107,8 @@ TEST(threads_split_and_merge)
 	made.sample.thread.tid = 42;
 	made.sample.cpu = 1;
 	add_samples(3, DEMO, 0x100);
-	expect_error(op_columns_split(&columns, load(OP_LOAD_CPUS), 0), "--merge=tid");
+	expect_error(op_columns_split(&columns, load(OP_LOAD_CPUS | OP_LOAD_THREADS), 0),
+		     "--merge=tid");
 	expect_report((struct request){ .header = true, .merge = OP_MERGE_CPU },
 		      CPU_LINE COUNTED("ticks", "1000000") //
 		      "Processes with a thread ID of 42\n"
