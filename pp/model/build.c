@@ -23,7 +23,9 @@ struct op_profile_index {
 	struct op_intern notices;
 	struct op_intern event_kinds;
 	struct op_intern moments; // pairs of context and time
-	struct op_map nodes;
+	op_u32_vector first_children; // for each node. Most have no other, which spares a lookup.
+	struct op_map later_children; // by parent and location
+	op_u32_vector entries; // for each symbol, the location of its start, or 0
 	struct op_map untimed_samples; // by context and node, to the index + 1
 	struct op_map timed_samples; // by moment and node
 };
@@ -51,6 +53,7 @@ struct op_profile *op_profile_new(void)
 	op_vector_push(&profile->lines, (struct op_profile_line){ .file = "" });
 	op_vector_extend(&profile->locations, 1);
 	op_vector_extend(&profile->nodes, 1);
+	op_vector_extend(&profile->index->first_children, 1);
 	op_vector_push(&profile->processes,
 		       (struct op_profile_process){ { .comm = "", .command = "", .cgroup = "" } });
 	op_vector_push(&profile->threads, (struct op_profile_thread){ .info.name = "" });
@@ -70,7 +73,9 @@ static void free_index(struct op_profile_index *index)
 
 	for (size_t i = 0; i < OP_LENGTH(tables); i++)
 		op_intern_cleanup(tables[i]);
-	op_map_cleanup(&index->nodes);
+	op_vector_cleanup(&index->first_children);
+	op_map_cleanup(&index->later_children);
+	op_vector_cleanup(&index->entries);
 	op_map_cleanup(&index->untimed_samples);
 	op_map_cleanup(&index->timed_samples);
 	free(index);
@@ -240,9 +245,14 @@ uint32_t op_profile_add_location(struct op_profile *profile, struct op_profile_l
 uint32_t op_profile_add_entry(struct op_profile *profile, uint32_t symbol)
 {
 	const struct op_profile_symbol *whole = &profile->symbols.items[symbol];
+	op_u32_vector *entries = &profile->index->entries;
 
-	return op_profile_add_location(
-		profile, (struct op_profile_location){ symbol, 0, whole->address, whole->offset });
+	op_vector_extend(entries, symbol + 1);
+	if (!entries->items[symbol])
+		entries->items[symbol] = op_profile_add_location(
+			profile,
+			(struct op_profile_location){ symbol, 0, whole->address, whole->offset });
+	return entries->items[symbol];
 }
 
 uint32_t op_profile_add_marker_function(struct op_profile *profile, enum op_marker marker)
@@ -264,12 +274,20 @@ uint32_t op_profile_add_marker(struct op_profile *profile, enum op_marker marker
 
 uint32_t op_profile_add_node(struct op_profile *profile, uint32_t parent, uint32_t location)
 {
-	uint32_t id = op_map_get(&profile->index->nodes, op_pair(parent, location));
+	struct op_profile_index *index = profile->index;
+	uint32_t first = index->first_children.items[parent];
 
-	if (!id) {
-		id = op_vector_push(&profile->nodes, (struct op_profile_node){ parent, location });
-		op_map_put(&profile->index->nodes, op_pair(parent, location), id);
-	}
+	if (first && profile->nodes.items[first].location == location)
+		return first;
+	uint32_t id = first ? op_map_get(&index->later_children, op_pair(parent, location)) : 0;
+	if (id)
+		return id;
+	id = op_vector_push(&profile->nodes, (struct op_profile_node){ parent, location });
+	op_vector_push(&index->first_children, 0);
+	if (first)
+		op_map_put(&index->later_children, op_pair(parent, location), id);
+	else
+		index->first_children.items[parent] = id;
 	return id;
 }
 
