@@ -23,6 +23,8 @@ struct scope_range {
 };
 
 struct compilation {
+	uint64_t id;
+	uint32_t size;
 	uint32_t symbol; // 0 until a frame needs it
 	size_t first_range;
 	size_t range_count;
@@ -116,7 +118,9 @@ static bool refresh(struct op_jit_frames *jit)
 	forget(jit);
 	jit->size_read = status.st_size;
 	jit->failure = op_code_file_read(&contents->file, jit->slice->dir, name);
-	op_vector_extend(&contents->compilations, contents->file.code.count);
+	op_vector_each(code, &contents->file.code)
+		op_vector_push(&contents->compilations,
+			       (struct compilation){ .id = code->id, .size = code->size });
 	op_vector_extend(&contents->functions, contents->file.methods.count);
 	op_vector_extend(&contents->nodes, 1);
 	index_late_code(contents);
@@ -248,28 +252,35 @@ static void add_compilation(struct op_jit_frames *jit, const struct op_code *cod
 	compilation->symbol = op_profile_add_symbol(jit->profile, &symbol);
 }
 
-static uint32_t location_in(struct op_jit_frames *jit, const struct op_code *code, uint64_t offset)
+static uint32_t location_in(struct op_jit_frames *jit, size_t index, uint64_t offset)
 {
-	struct compilation *compilation =
-		&jit->contents.compilations.items[code - jit->contents.file.code.items];
+	struct compilation *compilation = &jit->contents.compilations.items[index];
+	const struct op_code *code = &jit->contents.file.code.items[index];
 
+	if (offset >= compilation->size)
+		return 0;
 	if (!compilation->symbol)
 		add_compilation(jit, code, compilation);
 	if (!(jit->slice->options->detail & (OP_LOAD_ADDRESSES | OP_LOAD_LINES)))
 		return op_profile_add_entry(jit->profile, compilation->symbol);
+	uint32_t line = line_at(jit, compilation, offset);
 	return op_profile_add_location(
-		jit->profile, (struct op_profile_location){ compilation->symbol,
-							    line_at(jit, compilation, offset),
+		jit->profile, (struct op_profile_location){ compilation->symbol, line,
 							    code->address + offset, offset });
 }
 
 uint32_t op_jit_code_location(struct op_jit_frames *jit, uint32_t code, uint64_t offset)
 {
-	const struct op_code *found = op_code_file_code(&jit->contents.file, code);
+	const struct contents *contents = &jit->contents;
+	size_t guess = (size_t)code - 1;
 
+	// Ids usually follow the file's order, and this path touches far less memory.
+	if (guess < contents->compilations.count && contents->compilations.items[guess].id == code)
+		return location_in(jit, guess, offset);
+	const struct op_code *found = op_code_file_code(&contents->file, code);
 	if (!found && refresh(jit))
-		found = op_code_file_code(&jit->contents.file, code);
-	return found && offset < found->size ? location_in(jit, found, offset) : 0;
+		found = op_code_file_code(&contents->file, code);
+	return found ? location_in(jit, found - contents->file.code.items, offset) : 0;
 }
 
 uint32_t op_jit_late_location(struct op_jit_frames *jit, uint64_t address)
@@ -277,9 +288,7 @@ uint32_t op_jit_late_location(struct op_jit_frames *jit, uint64_t address)
 	if (jit->size_read < 0)
 		refresh(jit);
 	const struct op_range *range = op_ranges_find(&jit->contents.late, address);
-	return range ? location_in(jit, &jit->contents.file.code.items[range->value],
-				   address - range->start) :
-		       0;
+	return range ? location_in(jit, range->value, address - range->start) : 0;
 }
 
 uint32_t op_jit_method_location(struct op_jit_frames *jit, uint32_t method, int64_t position)
