@@ -43,14 +43,13 @@ struct op_error *op_attach_thread(const op_lanes *lanes, pid_t tid)
 
 struct attachment {
 	const op_lanes *lanes;
-	struct op_map seen; // tids
+	struct op_map *seen;
 	size_t attached;
 	struct op_error *refusal; // the first
 };
 
 static void attachment_cleanup(struct attachment *attachment)
 {
-	op_map_cleanup(&attachment->seen);
 	op_error_free(attachment->refusal);
 }
 
@@ -79,23 +78,23 @@ static struct op_error *attach_new_threads(struct attachment *attachment, pid_t 
 	op_vector_each(name, &names) {
 		pid_t tid = (pid_t)strtol(*name, NULL, 10);
 
-		if (op_map_get(&attachment->seen, tid))
+		if (op_map_get(attachment->seen, tid))
 			continue;
-		op_map_put(&attachment->seen, tid, 1);
+		op_map_put(attachment->seen, tid, 1);
 		OP_TRY(attach_if_alive(attachment, tid));
 	}
 	return NULL;
 }
 
-struct op_error *op_attach_process(const op_lanes *lanes, pid_t pid)
+struct op_error *op_attach_process(const op_lanes *lanes, pid_t pid, struct op_map *seen)
 {
-	op_auto(attachment) struct attachment attachment = { .lanes = lanes };
+	op_auto(attachment) struct attachment attachment = { .lanes = lanes, .seen = seen };
 
 	for (int round = 0; round < LISTING_LIMIT; round++) {
-		size_t known = attachment.seen.count;
+		size_t known = seen->count;
 
 		OP_TRY(attach_new_threads(&attachment, pid));
-		if (attachment.seen.count == known)
+		if (seen->count == known)
 			break;
 	}
 	if (attachment.attached)

@@ -9,6 +9,7 @@
 #include "libop/event/open.h"
 
 #define CPU_CHECK_INTERVAL OP_SECOND
+#define SECOND_LOOK_DELAY (100 * OP_MILLISECOND)
 
 // The queues share a budget, within bounds for each.
 enum { QUEUE_BUDGET = 256 << 20, LEAST_QUEUE = 8 << 20, LARGEST_QUEUE = 64 << 20 };
@@ -30,6 +31,10 @@ struct perf_source {
 
 	struct op_error *(*online_cpus)(op_u32_vector *cpus);
 	uint64_t next_cpu_check;
+
+	pid_t unsettled_pid; // of an attached process, until the second look at it
+	struct op_map seen_threads;
+	uint64_t second_look; // when it is due; 0 if it is not
 
 	clockid_t process_clock;
 	uint64_t last_reading; // of the scope's CPU time, enabled or not
@@ -101,6 +106,21 @@ static struct op_error *follow_cpus(struct perf_source *source)
 	return NULL;
 }
 
+// A thread that the kernel is in the middle of creating is in no list yet, but has already
+// inherited what it will. So it misses both an attachment and a change of state, until they are
+// repeated. That is done as well as it can be: the process may be gone by now.
+static void take_second_look(struct perf_source *source)
+{
+	if (source->unsettled_pid)
+		op_error_free(op_attach_process(&source->lanes, source->unsettled_pid,
+						&source->seen_threads));
+	op_vector_each(lane, &source->lanes)
+		op_error_free(op_lane_enable(*lane, source->enabled));
+	op_map_cleanup(&source->seen_threads);
+	source->unsettled_pid = 0;
+	source->second_look = 0;
+}
+
 static int compare_queued(const void *left, const void *right)
 {
 	const struct op_queued *a = left;
@@ -145,6 +165,8 @@ static uint64_t fetch(struct op_source *base)
 	op_vector_sort(&source->pending, compare_queued);
 	if (holds_back_process_record(source))
 		op_wake_collector(&source->wake);
+	if (source->second_look && now >= source->second_look)
+		take_second_look(source);
 	// The clock goes with its process, so it is read while it can be.
 	if (source->scope == OP_SCOPE_PROCESS)
 		update_cpu_time(base);
@@ -203,6 +225,8 @@ static struct op_error *enable(struct op_source *base, bool on)
 	}
 	update_cpu_time(base);
 	source->enabled = on;
+	if (source->scope != OP_SCOPE_SYSTEM)
+		source->second_look = op_now() + SECOND_LOOK_DELAY;
 	return NULL;
 }
 
@@ -221,6 +245,7 @@ static void free_source(struct op_source *base)
 	free_lanes(&source->lanes);
 	op_wake_cleanup(&source->wake);
 	op_vector_cleanup(&source->pending);
+	op_map_cleanup(&source->seen_threads);
 	op_duplicates_cleanup(&source->duplicates);
 	free(source);
 }
@@ -297,7 +322,10 @@ static struct op_error *attach_scope(struct perf_source *source, pid_t pid)
 	}
 	if (pid <= 0 || clock_getcpuclockid(pid, &source->process_clock))
 		return op_error_sys(ESRCH, "cannot profile process %d", pid);
-	return op_attach_process(&source->lanes, pid);
+	OP_TRY(op_attach_process(&source->lanes, pid, &source->seen_threads));
+	source->unsettled_pid = pid;
+	source->second_look = op_now() + SECOND_LOOK_DELAY;
+	return NULL;
 }
 
 struct op_error *op_perf_source_open(const struct op_perf_options *options, op_strings *notices,

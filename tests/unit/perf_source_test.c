@@ -351,6 +351,9 @@ static void test_attach_while_threads_start(void **state)
 	op_sleep(10 * OP_MILLISECOND);
 	start_source(EVERY_FAULT,
 		     (struct op_perf_options){ .scope = OP_SCOPE_PROCESS, .ring_size = 4 << 20 });
+	// Time for the source's second look, which finds a thread that was half created.
+	op_sleep(200 * OP_MILLISECOND);
+	fetch();
 	finish();
 	assert_faults_of_threads(THREADS);
 	assert_int_equal(run.counts[OP_TRACE_EXIT], THREADS + 1);
