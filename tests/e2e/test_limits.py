@@ -18,9 +18,9 @@ def test_ring_overflow_is_counted_in_every_report(shell, workloads):
     recorder.signal(signal.SIGCONT)
     run = recorder.wait()
     report = shell.report()
-    match = re.search(r"([\d,]+) (?:samples )?(?:were )?lost|lost:? ([\d,]+)", report.header, re.I)
+    match = re.search(r"(\d+) lost", report.header)
     assert match, report
-    lost = int((match[1] or match[2]).replace(",", ""))
+    lost = int(match[1])
     assert lost > 300
     assert lost + report.total == pytest.approx(sum(own_times(run.stdout).values()) / PERIOD, 0.2)
     assert match[0] in shell.run("opreport").stdout

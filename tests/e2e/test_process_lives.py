@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from harness.paths import BUILD, SOURCE
 from harness.shell import wait_until
 from harness.timing import PERIOD, assert_matches_clock, own_times
 
@@ -70,3 +71,22 @@ def test_mapped_on_one_cpu_and_sampled_on_another(shell, workloads):
                  for work in ("even", "odd")]
     run = shell.run("operf", workloads.native("lifecycle.c"), "migrate", *cpus, *libraries)
     assert_matches_clock(shell.report(), run.stdout, points=3)
+
+
+@pytest.mark.root
+def test_reused_pid_inherits_no_jit_names(shell, workloads):
+    """In a PID namespace of its own, where the next pid can be chosen."""
+    namespace = ["unshare", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    if shell.run(*namespace, "test", "-w", "/proc/sys/kernel/ns_last_pid", status=None).returncode:
+        pytest.skip("cannot choose pids in a new PID namespace")
+    jit = workloads.native("tiny_jit.c", f"-I{SOURCE}", BUILD / ".libs" / "libop-agent.a")
+    script = """for mode in mprotect unlogged; do
+                    echo 499 >/proc/sys/kernel/ns_last_pid
+                    setarch -R "$0" $mode & wait $!; echo "pid $!"
+                done"""
+    run = shell.run(*namespace, "operf", "sh", "-ec", script, jit)
+    assert re.findall(r"pid (\d+)", run.stdout) == ["500", "500"]
+    report = shell.report()
+    times = own_times(run.stdout)
+    assert report.samples("^first$") == pytest.approx(times["first"] / PERIOD, 0.2)
+    assert report.samples(image="^anon ") == pytest.approx(times["unlogged"] / PERIOD, 0.2)
