@@ -1,7 +1,7 @@
 """The daemon names JVMs that it did not start, and the cleaner tidies up after them."""
 import pytest
 
-from harness.timing import own_times, samples_of
+from harness.timing import own_times
 
 
 def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, daemon, workloads,
@@ -18,12 +18,13 @@ def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, da
     living.wait_for("waiting")
     daemon.control("--dump")
 
+    report = daemon.report()
     for jvm in [*ended, living]:
-        report = daemon.report(f"tgid:{jvm.pid}")
+        image = rf"^{jvm.pid}\.jo$"
         times = own_times(jvm.stdout)
-        assert samples_of(report, "SelfTimed") == pytest.approx(sum(times.values()) * 99e-9, 0.4)
-        for name in times:
-            assert report.find(name, rf"^{jvm.pid}\.jo$"), report
+        expected = sum(times.values()) * 99e-9
+        assert report.samples("SelfTimed", image) == pytest.approx(expected, 0.4), report
+        assert all(report.find(name, image) for name in times), report
 
     logs = set(daemon.logs.iterdir())
     held = {log for log in logs if log.name.startswith(f"{living.pid}-")}
@@ -37,4 +38,4 @@ def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, da
     daemon.control("--shutdown")
     shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
     assert set(daemon.logs.iterdir()) == {bystander}
-    assert daemon.report(f"tgid:{living.pid}").find(r"SelfTimed\.half")
+    assert daemon.report().find(r"SelfTimed\.half", rf"^{living.pid}\.jo$")
