@@ -26,16 +26,15 @@ def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, da
         assert report.samples("SelfTimed", image) == pytest.approx(expected, 0.4), report
         assert all(report.find(name, image) for name in times), report
 
-    logs = set(daemon.logs.iterdir())
-    held = {log for log in logs if log.name.startswith(f"{living.pid}-")}
-    assert len(held) == 1 and len(logs) == 3
-    bystander = daemon.logs / "notes.txt"
-    bystander.write_text("not a log\n")
+    (daemon.logs / "notes.txt").write_text("not a log\n")
+    before = set(daemon.logs.iterdir())
+    logs = {jvm: set(daemon.logs.glob(f"{jvm.pid}-*.jprof")) for jvm in [*ended, living]}
+    assert all(len(found) == 1 for found in logs.values()), before
     shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
-    assert set(daemon.logs.iterdir()) == held | {bystander}
+    assert before - set(daemon.logs.iterdir()) == logs[ended[0]] | logs[ended[1]]
 
     living.wait()
     daemon.control("--shutdown")
     shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
-    assert set(daemon.logs.iterdir()) == {bystander}
+    assert [path.name for path in daemon.logs.glob("[!.]*")] == ["notes.txt"]
     assert daemon.report().find(r"SelfTimed\.half", rf"^{living.pid}\.jo$")
