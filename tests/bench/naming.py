@@ -1,10 +1,13 @@
 """javac compiling its own source at 1 kHz: how much is named, and how soon"""
+import re
 from pathlib import Path
 
 from bench._frame import Bench
 from bench._javac import javac_job
 from harness.jdk import default_jdk
 from harness.paths import need_program
+
+UNKNOWN = re.compile(r"anon |\[(unknown|heap|stack)\]")
 
 
 def run(bench: Bench) -> None:
@@ -13,7 +16,8 @@ def run(bench: Bench) -> None:
     bench.shell.run("operf", "-F", 1000, *job, timeout=600)
     report = bench.shell.report()
     user = report.total - report.samples(image="kallsyms|vmlinux")
-    unknown = report.samples(image=r"^anon |^\[(unknown|heap|stack)")
+    unknown = sum(row.samples for row in report.rows
+                  if UNKNOWN.match(row.image) or UNKNOWN.match(row.symbol))
     bench.figure(f"user samples, JDK {jdk.version}", user)
     bench.figure("in no known image or code", 100 * unknown / user, "%", at_most=0.1)
 
@@ -23,10 +27,10 @@ def run(bench: Bench) -> None:
     recording = bench.shell.run(
         perf, "record", "-q", "-g", "-F", 1000, "-e", "cpu-clock", "sh", "-c", 'echo $$; exec "$@"',
         "sh", *job, *(perf_map if jdk.version >= 17 else []), timeout=600)
+    perf_report = [perf, "report", "--stdio", "-i", "perf.data"]
     try:
-        ours, theirs, flat = bench.seconds(
-            ["opreport", "-l"], [perf, "report", "--stdio"],
-            [perf, "report", "--stdio", "--no-children", "-g", "none"])
+        ours, theirs, flat = bench.seconds(["opreport", "-l"], perf_report,
+                                           [*perf_report, "--no-children", "-g", "none"])
     finally:
         Path(f"/tmp/perf-{int(recording.stdout.split()[0])}.map").unlink(missing_ok=True)
     bench.figure("opreport -l", ours, "s")
