@@ -197,6 +197,8 @@ bool op_jit_attend(struct op_jit *jit, uint64_t handled)
 		struct op_error *damage =
 			followed->damage_told ? NULL : source->type->damage(source);
 
+		if (damage && damage->code == EAGAIN && !jit->process->ended)
+			op_error_free(op_take(&damage));
 		followed->damage_told |= damage != NULL;
 		op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log", damage);
 		if (followed->exiting && followed->exiting <= handled) {

@@ -376,6 +376,11 @@ static bool flush_process(struct op_tracker *tracker, struct op_process *process
 		return false;
 	if (process->jit && op_jit_attend(process->jit, handled))
 		op_map_put(&tracker->waiting, process->id.tgid, 1);
+	if (process->jit && process->ended && !process->backlog) {
+		// Only the kernel runs for it now, so its logs are free for the cleaner.
+		op_sites_forget(process);
+		op_jit_free(op_take(&process->jit));
+	}
 	if (process->jit && op_jit_wants_to_forget(process->jit)) {
 		op_sites_forget(process);
 		op_jit_forget(process->jit, false);

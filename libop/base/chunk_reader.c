@@ -40,6 +40,12 @@ static void note_damage(struct op_chunk_reader *reader, uint64_t offset)
 	reader->skipping = true;
 }
 
+static struct op_error *unfinished(struct op_error *error)
+{
+	error->code = EAGAIN;
+	return error;
+}
+
 struct op_error *op_chunk_reader_init(struct op_chunk_reader *reader, int fd, const char *name,
 				      enum op_file_kind kind)
 {
@@ -55,7 +61,8 @@ struct op_error *op_chunk_reader_init(struct op_chunk_reader *reader, int fd, co
 	if (got < 0)
 		return op_error_sys(errno, "cannot read %s", name);
 	if (got < OP_FILE_HEADER_SIZE)
-		return op_error_new("%s is cut short: it has only %zd bytes", name, got);
+		return unfinished(
+			op_error_new("%s is cut short: it has only %zd bytes", name, got));
 	if (!op_file_header_parse(start, &found, &version)) {
 		if (!op_chunk_header_parse(start + OP_FILE_HEADER_SIZE, &first))
 			return op_error_new("%s is damaged, or is not an opscope file", name);
@@ -154,8 +161,9 @@ struct op_error *op_chunk_reader_damage(const struct op_chunk_reader *reader, co
 				    " on, and read the rest",
 				    name, reader->damaged, reader->damaged == 1 ? "" : "s",
 				    reader->first_damage);
-	if (reader->cut)
-		return op_error_new("%s is cut short: read all that is whole, up to byte %" PRIu64,
-				    name, reader->offset);
-	return NULL;
+	if (!reader->cut)
+		return NULL;
+	return unfinished(
+		op_error_new("%s is cut short: read all that is whole, up to byte %" PRIu64, name,
+			     reader->offset));
 }

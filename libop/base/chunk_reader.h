@@ -34,5 +34,6 @@ bool op_chunk_reader_next(struct op_chunk_reader *reader, struct op_cursor *reco
 bool op_chunk_reader_record(struct op_chunk_reader *reader, struct op_record *record);
 
 // What was skipped or cut, as a warning for the user, or NULL if the file was whole.
+// Its code is EAGAIN if the file is only cut, as it may be while it is written.
 OP_CHECK struct op_error *op_chunk_reader_damage(const struct op_chunk_reader *reader,
 						 const char *name);

@@ -1,8 +1,6 @@
 #include "libop/jit/log_reader.h"
 
-#include <errno.h>
 #include <fcntl.h>
-#include <sys/stat.h>
 
 #include "libop/base/chunk_reader.h"
 #include "libop/base/io.h"
@@ -290,15 +288,12 @@ static const struct op_code_source_type log_type = {
 struct op_error *op_log_open(int fd, const char *name, struct op_code_source **source)
 {
 	struct log_reader *reader = op_new(struct log_reader);
-	struct stat status;
-	bool is_empty = !fstat(fd, &status) && !status.st_size;
 
 	reader->source.type = &log_type;
 	reader->name = op_strdup(name);
 	struct op_error *error = op_chunk_reader_init(&reader->chunks, fd, name, OP_FILE_LOG);
 	if (error) {
-		if (is_empty)
-			error->code = EAGAIN;
+
 		log_free(&reader->source);
 		return error;
 	}

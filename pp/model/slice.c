@@ -217,8 +217,7 @@ void op_slice_catch_up(struct op_slice *slice)
 void op_slice_warn(struct op_slice *slice, struct op_error *problem)
 {
 	// A file that is being written may end anywhere, or not be there yet.
-	if (problem && slice->live &&
-	    (problem->code == ENOENT || strstr(problem->message, " is cut short: ")))
+	if (problem && slice->live && (problem->code == ENOENT || problem->code == EAGAIN))
 		op_error_free(problem);
 	else
 		op_profile_warn(slice->profile, op_error_context(problem, "%s", slice->path));
