@@ -1,5 +1,7 @@
 #include "daemon/collector/jit.h"
 
+#include <errno.h>
+
 #include "libop/base/clock.h"
 
 enum { ENDED_CODE_LIMIT = 4096, UNOWNED_LIMIT = 1 << 18 };
