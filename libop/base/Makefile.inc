@@ -8,7 +8,8 @@ LIBC_ONLY_SOURCES += \
 	%D%/hash.c \
 	%D%/hash.h \
 	%D%/io.c \
-	%D%/io.h
+	%D%/io.h \
+	%D%/memory.h
 
 libop_a_SOURCES += \
 	%D%/alloc.c \

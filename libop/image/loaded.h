@@ -1,14 +1,10 @@
 // Rebuilds an image from a process's memory, for a library whose file is deleted or out of reach.
 #pragma once
 
+#include "libop/base/memory.h"
 #include "libop/image/elf.h"
 
 enum { OP_LOADED_TABLE_LIMIT = 32 << 20 }; // bytes of symbols, and of their names
-
-struct op_memory_reader {
-	bool (*read)(void *context, uint64_t address, void *data, size_t size); // all or nothing
-	void *context;
-};
 
 // `base` is where the file's offset 0 is mapped. The result has the file's segments, build-id and
 // exported symbols, and no code.

@@ -127,13 +127,24 @@ void op_proc_threads(pid_t tgid, op_u32_vector *tids)
 	list_ids(op_proc_path(tgid, "task").text, tids);
 }
 
+bool op_proc_read_spans(pid_t tid, const struct op_memory_span *spans, size_t count, void *data,
+			size_t *size)
+{
+	struct iovec there[OP_SPAN_LIMIT];
+	struct iovec here = { data, 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		there[i] = (struct iovec){ (void *)(uintptr_t)spans[i].address, spans[i].size };
+		here.iov_len += spans[i].size;
+	}
+	ssize_t got = process_vm_readv(tid, &here, 1, there, count, 0);
+	*size = here.iov_len;
+	if (got >= 0 && (size_t)got != *size)
+		errno = EFAULT;
+	return (size_t)got == *size;
+}
+
 bool op_proc_read_memory(pid_t tid, uint64_t address, void *data, size_t size)
 {
-	struct iovec here = { data, size };
-	struct iovec there = { (void *)(uintptr_t)address, size };
-	ssize_t got = process_vm_readv(tid, &here, 1, &there, 1, 0);
-
-	if (got >= 0 && (size_t)got != size)
-		errno = EFAULT;
-	return (size_t)got == size;
+	return op_proc_read_spans(tid, &(struct op_memory_span){ address, size }, 1, data, &size);
 }

@@ -4,6 +4,7 @@
 #include <sys/types.h>
 
 #include "libop/base/buffer.h"
+#include "libop/base/memory.h"
 #include "libop/base/vector.h"
 
 enum { OP_COMM_SIZE = 64 }; // kernel threads have longer names than the usual 15 bytes
@@ -43,3 +44,8 @@ void op_proc_threads(pid_t tgid, op_u32_vector *tids);
 
 // Reads another process's memory without stopping it. False, with errno set, unless all was read.
 bool op_proc_read_memory(pid_t tid, uint64_t address, void *data, size_t size);
+
+enum { OP_SPAN_LIMIT = 8 };
+// The same for several places at once, one after the other into `data`. Sets their total size.
+bool op_proc_read_spans(pid_t tid, const struct op_memory_span *spans, size_t count, void *data,
+			size_t *size);

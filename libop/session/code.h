@@ -38,6 +38,9 @@ enum {
 	OP_CODE_UNCERTAIN = 32, // its source has no times, and gave the address another name too
 };
 
+// The formats of `layout`.
+enum { OP_LAYOUT_HOTSPOT = 1 };
+
 enum { OP_CODE_SIZE_LIMIT = 16 << 20 }; // the bytes of larger code are left out
 
 struct op_code {

@@ -17,6 +17,7 @@ static const struct {
 	[OP_END_DEOPTIMISING] = { "deoptimising", "the JVM was rebuilding the frames" },
 	[OP_END_NO_USER_STACK] = { "no-user-stack", "the thread was starting, in exec or exiting" },
 	[OP_END_DAMAGED] = { "damaged", "part of the stack was in a damaged chunk" },
+	[OP_END_CONTINUATION] = { "virtual-thread", "the older frames were on the heap" },
 };
 
 const char *op_marker_name(enum op_marker marker)

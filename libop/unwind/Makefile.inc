@@ -1,0 +1,17 @@
+libop_a_SOURCES += \
+	%D%/cpu.h \
+	%D%/explore.c \
+	%D%/explore.h \
+	%D%/expression.c \
+	%D%/expression.h \
+	%D%/generated.c \
+	%D%/generated.h \
+	%D%/native.c \
+	%D%/native.h \
+	%D%/rule.c \
+	%D%/rule.h \
+	%D%/state.c \
+	%D%/state.h \
+	%D%/walk.c \
+	%D%/walk.h \
+	%D%/x86_64.c

@@ -1,0 +1,37 @@
+// Finds a frame's caller where no table describes it, by running the code symbolically from the
+// current instruction until it leaves. Values are in terms of the registers at the start.
+#pragma once
+
+#include "libop/unwind/rule.h"
+
+enum { OP_STORE_LIMIT = 24 };
+
+struct op_machine {
+	struct op_value registers[OP_REGISTER_COUNT];
+	uint32_t store_count;
+	struct {
+		struct op_value address;
+		struct op_value value;
+	} stores[OP_STORE_LIMIT];
+};
+
+enum op_verdict { OP_EXPLORE_ON, OP_EXPLORE_ELSEWHERE, OP_EXPLORE_FOUND };
+
+// Sees each instruction, at `offset` in the code, once its effects have been applied.
+typedef enum op_verdict op_explore_visitor(void *context, const struct op_machine *machine,
+					   size_t offset, const struct op_instruction *instruction);
+
+// Tries the paths from `start`, falling through before branching, for at most `budget`
+// instructions in all. True if the visitor found what it looked for.
+bool op_explore(const struct op_cpu *cpu, struct op_bytes code, size_t start, unsigned budget,
+		op_explore_visitor *visit, void *context);
+
+struct op_value op_machine_load(const struct op_machine *machine, unsigned base, int32_t offset);
+
+// The step of code that leaves now for the address `pc`. False if that cannot be a return.
+bool op_machine_step(const struct op_cpu *cpu, const struct op_machine *machine, struct op_value pc,
+		     struct op_step *step);
+
+// The step that the first return instruction found would take.
+bool op_explore_to_return(const struct op_cpu *cpu, struct op_bytes code, size_t start,
+			  unsigned budget, struct op_step *step);

@@ -1,0 +1,242 @@
+#include "libop/unwind/native.h"
+
+#include <dwarf.h>
+#include <elfutils/libdw.h>
+#include <gelf.h>
+
+#include "libop/base/intern.h"
+#include "libop/base/map.h"
+#include "libop/base/text.h"
+#include "libop/unwind/explore.h"
+
+enum {
+	CACHED_ADDRESS_LIMIT = 1 << 18,
+	DWARF_RULE_LIMIT = 1 << 14,
+	// libdw reads every debug section to get at .debug_frame.
+	DEBUG_DATA_LIMIT = 128 << 20,
+	CODE_BEFORE = 1024, // how much code is read around an address that has no table
+	CODE_AFTER = 3072,
+	EXPLORE_BUDGET = 600,
+	ENTRY_CODE_SIZE = 96,
+};
+
+struct op_native_rules {
+	const struct op_cpu *cpu;
+	const struct op_elf *elf;
+	bool tried_eh_frame;
+	bool tried_debug_frame;
+	Dwarf_CFI *eh_frame;
+	Dwarf *debug;
+	struct op_map by_offset; // to an id in `distinct`
+	struct op_intern distinct;
+	OP_VECTOR(Dwarf_Frame *) frames;
+};
+
+struct op_native_rules *op_native_rules_new(const struct op_cpu *cpu, const struct op_elf *elf)
+{
+	struct op_native_rules *rules = op_new(struct op_native_rules);
+
+	rules->cpu = cpu;
+	rules->elf = elf;
+	return rules;
+}
+
+void op_native_rules_free(struct op_native_rules *rules)
+{
+	if (!rules)
+		return;
+	op_vector_each(frame, &rules->frames)
+		free(*frame);
+	op_vector_cleanup(&rules->frames);
+	op_map_cleanup(&rules->by_offset);
+	op_intern_cleanup(&rules->distinct);
+	dwarf_cfi_end(rules->eh_frame);
+	dwarf_end(rules->debug);
+	free(rules);
+}
+
+// The size of the sections whose names begin with `prefix`, once expanded.
+static uint64_t sections_size(Elf *elf, const char *prefix)
+{
+	uint64_t total = 0;
+	size_t names;
+
+	if (elf_getshdrstrndx(elf, &names))
+		return 0;
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(elf, section));) {
+		GElf_Shdr header;
+		GElf_Chdr packed;
+		const char *name = gelf_getshdr(section, &header) ?
+					   elf_strptr(elf, names, header.sh_name) :
+					   NULL;
+
+		if (!name || !op_after_prefix(name, prefix))
+			continue;
+		uint64_t size = header.sh_size;
+		if (size <= DEBUG_DATA_LIMIT && header.sh_flags & SHF_COMPRESSED &&
+		    gelf_getchdr(section, &packed))
+			size = packed.ch_size;
+		total += OP_MIN(size, UINT32_MAX);
+	}
+	return total;
+}
+
+static Dwarf_Frame *find_frame(struct op_native_rules *rules, uint64_t address)
+{
+	Elf *elf = op_elf_handle(rules->elf);
+	Dwarf_Frame *frame;
+
+	if (!rules->tried_eh_frame && sections_size(elf, ".eh_frame") <= OP_ELF_TABLE_LIMIT)
+		rules->eh_frame = dwarf_getcfi_elf(elf);
+	rules->tried_eh_frame = true;
+	if (rules->eh_frame && !dwarf_cfi_addrframe(rules->eh_frame, address, &frame))
+		return frame;
+	if (!rules->tried_debug_frame && sections_size(elf, ".debug_frame") &&
+	    sections_size(elf, ".debug_") <= DEBUG_DATA_LIMIT && !sections_size(elf, ".zdebug_"))
+		rules->debug = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	rules->tried_debug_frame = true;
+	Dwarf_CFI *debug_frame = dwarf_getcfi(rules->debug);
+	return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
+}
+
+static bool fits_offset(uint64_t number)
+{
+	return (int64_t)number == (int32_t)number;
+}
+
+// False if the register's rule needs an expression. One with no rule keeps its value.
+static bool simple_register(Dwarf_Frame *frame, unsigned reg, struct op_value *value,
+			    bool *undefined)
+{
+	Dwarf_Op storage[3];
+	Dwarf_Op *ops;
+	size_t count;
+
+	if (dwarf_frame_register(frame, (int)reg, storage, &ops, &count))
+		return false;
+	*undefined = !count && ops;
+	if (!count)
+		*value = op_value_of(reg, 0);
+	else if (count == 1 && ops[0].atom == DW_OP_regx && ops[0].number < OP_REGISTER_COUNT)
+		*value = op_value_of(ops[0].number, 0);
+	else if (count == 1 && ops[0].atom == DW_OP_call_frame_cfa)
+		*value = op_value_at(OP_CFA, 0);
+	else if (count == 2 && ops[0].atom == DW_OP_call_frame_cfa &&
+		 ops[1].atom == DW_OP_plus_uconst && fits_offset(ops[1].number))
+		*value = op_value_at(OP_CFA, (int32_t)ops[1].number);
+	else
+		return false;
+	return true;
+}
+
+static struct op_rule reduce_frame(const struct op_cpu *cpu, Dwarf_Frame *frame)
+{
+	struct op_rule rule = { .kind = OP_RULE_EXACT };
+	bool is_signal;
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &is_signal);
+	bool undefined;
+	Dwarf_Op *cfa;
+	size_t count;
+
+	if (return_column < 0 || return_column >= OP_REGISTER_COUNT)
+		return (struct op_rule){ .kind = OP_RULE_NONE };
+	bool simple = simple_register(frame, return_column, &rule.step.pc, &undefined);
+	if (simple && undefined)
+		return (struct op_rule){ .kind = OP_RULE_ROOT };
+	if (!simple || is_signal || dwarf_frame_cfa(frame, &cfa, &count) || count != 1 ||
+	    cfa->atom != DW_OP_bregx || cfa->number >= OP_REGISTER_COUNT ||
+	    !fits_offset(cfa->number2) ||
+	    !simple_register(frame, cpu->fp, &rule.step.fp, &undefined) ||
+	    !simple_register(frame, cpu->base, &rule.step.base, &undefined))
+		return (struct op_rule){ .kind = OP_RULE_DWARF, .dwarf = frame };
+	rule.step.sp = op_value_of(cfa->number, (int32_t)cfa->number2);
+	return rule;
+}
+
+static bool is_entry_code(const struct op_native_rules *rules, uint64_t address)
+{
+	GElf_Ehdr header;
+
+	return gelf_getehdr(op_elf_handle(rules->elf), &header) && header.e_entry &&
+	       address - header.e_entry < ENTRY_CODE_SIZE;
+}
+
+static bool explore_code(const struct op_native_rules *rules, uint64_t address,
+			 struct op_step *step)
+{
+	uint8_t code[CODE_BEFORE + CODE_AFTER];
+	size_t before = OP_MIN(address, CODE_BEFORE);
+	size_t size = op_elf_read(rules->elf, address - before, code, sizeof(code));
+
+	if (size <= before) {
+		before = 0;
+		size = op_elf_read(rules->elf, address, code, sizeof(code));
+	}
+	return op_explore_to_return(rules->cpu, (struct op_bytes){ code, size }, before,
+				    EXPLORE_BUDGET, step);
+}
+
+static struct op_rule rule_without_table(const struct op_native_rules *rules, uint64_t address,
+					 bool is_caller)
+{
+	const char *section = op_elf_section_name(rules->elf, address);
+	struct op_rule rule = { .kind = OP_RULE_DERIVED };
+
+	if (section && (op_after_prefix(section, ".plt") || op_equal(section, ".iplt"))) {
+		rule.step = op_step_frameless(rules->cpu);
+		return rule;
+	}
+	bool returns = explore_code(rules, address + is_caller, &rule.step);
+	// A shared library's entry point is just where its code happens to begin.
+	if (is_entry_code(rules, address) && !returns)
+		return (struct op_rule){ .kind = OP_RULE_ROOT };
+	if (returns)
+		return rule;
+	return (struct op_rule){ OP_RULE_FRAME_POINTER, .step = op_step_frame_pointer(rules->cpu) };
+}
+
+static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, bool is_caller)
+{
+	uint64_t address;
+
+	if (op_elf_machine(rules->elf) != rules->cpu->elf_machine ||
+	    !op_elf_offset_to_address(rules->elf, offset, &address))
+		return (struct op_rule){ .kind = OP_RULE_NONE };
+	op_auto_free Dwarf_Frame *frame = find_frame(rules, address);
+	if (!frame)
+		return rule_without_table(rules, address, is_caller);
+	struct op_rule rule = reduce_frame(rules->cpu, frame);
+	if (rule.dwarf && rules->frames.count >= DWARF_RULE_LIMIT)
+		return (struct op_rule){ .kind = OP_RULE_NONE };
+	if (rule.dwarf)
+		op_vector_push(&rules->frames, op_take(&frame));
+	return rule;
+}
+
+struct op_rule op_native_rule(struct op_native_rules *rules, uint64_t offset, bool is_caller)
+{
+	uint64_t key = offset << 1 | is_caller;
+	uint32_t id = op_map_get(&rules->by_offset, key);
+
+	if (!id) {
+		struct op_rule rule = work_out(rules, offset, is_caller);
+
+		if (rules->by_offset.count >= CACHED_ADDRESS_LIMIT)
+			op_map_cleanup(&rules->by_offset);
+		id = op_intern_add(&rules->distinct, &rule, sizeof(rule));
+		op_map_put(&rules->by_offset, key, id);
+	}
+	return *(const struct op_rule *)op_intern_get(&rules->distinct, id);
+}
+
+bool op_native_follows_call(const struct op_native_rules *rules, uint64_t offset)
+{
+	uint8_t code[8];
+	uint64_t address;
+
+	// An image that was rebuilt from memory has no code to contradict it.
+	return op_elf_offset_to_address(rules->elf, offset - 1, &address) &&
+	       (op_elf_read(rules->elf, address + 1 - sizeof(code), code, sizeof(code)) !=
+			sizeof(code) ||
+		rules->cpu->ends_with_call((struct op_bytes){ code, sizeof(code) }));
+}

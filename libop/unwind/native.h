@@ -1,0 +1,18 @@
+// The rules for an ELF image's code: from .eh_frame, else .debug_frame, else its instructions,
+// else frame pointers. Each address is worked out once.
+#pragma once
+
+#include "libop/image/elf.h"
+#include "libop/unwind/rule.h"
+
+struct op_native_rules;
+
+// Borrows the image. Reads nothing until a rule is wanted.
+struct op_native_rules *op_native_rules_new(const struct op_cpu *cpu, const struct op_elf *elf);
+void op_native_rules_free(struct op_native_rules *rules);
+
+// The rule at a file offset, which for a caller is that of its return address less one.
+// A rule's `dwarf` lasts as long as `rules`.
+struct op_rule op_native_rule(struct op_native_rules *rules, uint64_t offset, bool is_caller);
+// Whether the code before the file offset may be a call.
+bool op_native_follows_call(const struct op_native_rules *rules, uint64_t offset);

@@ -1,0 +1,169 @@
+#include "libop/unwind/walk.h"
+
+#include "libop/unwind/expression.h"
+
+static enum op_stack_end outcome(enum op_step_result result)
+{
+	return result == OP_STEP_DONE	   ? OP_WALK_ON :
+	       result == OP_STEP_PAST_COPY ? OP_END_COPY_EXHAUSTED :
+					     OP_END_BAD_FRAME;
+}
+
+static bool passes(struct op_walk *walk, uint64_t pc, enum op_scrutiny scrutiny)
+{
+	const struct op_walk_site *site = walk->site(walk, pc - 1, true);
+
+	return site && (site->follows_call || scrutiny == OP_ANY_CODE ||
+			(scrutiny == OP_LIKELY_CALLER && !site->rule));
+}
+
+enum op_stack_end op_walk_try(struct op_walk *walk, const struct op_step *step,
+			      enum op_scrutiny scrutiny)
+{
+	struct op_caller caller;
+	enum op_step_result result = op_unwind_preview(&walk->state, step, &caller);
+
+	if (result != OP_STEP_DONE)
+		return outcome(result);
+	if (!passes(walk, caller.pc, scrutiny))
+		return OP_END_BAD_FRAME;
+	op_unwind_move(&walk->state, &caller);
+	return OP_WALK_ON;
+}
+
+static enum op_stack_end step_exactly(struct op_walk *walk, const struct op_step *step)
+{
+	struct op_caller caller;
+	enum op_step_result result = op_unwind_preview(&walk->state, step, &caller);
+
+	if (result != OP_STEP_DONE)
+		return outcome(result);
+	// Coroutine libraries and Go end their stacks so.
+	if (!caller.pc)
+		return OP_END_ROOT;
+	op_unwind_move(&walk->state, &caller);
+	return OP_WALK_ON;
+}
+
+static enum op_stack_end step_by_guess(struct op_walk *walk, const struct op_rule *rule,
+				       bool came_by_fp)
+{
+	const struct op_cpu *cpu = walk->state.cpu;
+	struct op_step by_fp = op_step_frame_pointer(cpu);
+
+	// Elsewhere a zero may be just what the register happens to hold.
+	if (came_by_fp && !walk->state.registers[cpu->fp] && rule->kind == OP_RULE_FRAME_POINTER)
+		return OP_END_ROOT;
+	enum op_stack_end end = op_walk_try(walk, &rule->step, OP_LIKELY_CALLER);
+	if (end == OP_END_BAD_FRAME && rule->kind == OP_RULE_DERIVED)
+		end = op_walk_try(walk, &by_fp, OP_CERTAIN_CALLER);
+	if (end == OP_END_COPY_EXHAUSTED && !came_by_fp && rule->kind == OP_RULE_FRAME_POINTER)
+		end = OP_END_BAD_FRAME;
+	return end == OP_END_BAD_FRAME ? OP_END_NO_RULE : end;
+}
+
+static enum op_stack_end step(struct op_walk *walk, const struct op_rule *rule, bool came_by_fp)
+{
+	switch (rule->kind) {
+	case OP_RULE_NONE:
+		return OP_END_NO_RULE;
+	case OP_RULE_ROOT:
+		return OP_END_ROOT;
+	case OP_RULE_EXACT:
+		return step_exactly(walk, &rule->step);
+	case OP_RULE_DWARF:
+		return outcome(op_unwind_by_dwarf(&walk->state, rule->dwarf));
+	case OP_RULE_DERIVED:
+	case OP_RULE_FRAME_POINTER:
+		return step_by_guess(walk, rule, came_by_fp);
+	default:
+		return walk->runtime_step(walk, rule);
+	}
+}
+
+static bool keeps_frame_pointer(const struct op_walk *walk, const struct op_rule *rule)
+{
+	return rule && rule->kind < OP_RULE_RUNTIME &&
+	       op_step_follows_frame_pointer(walk->state.cpu, &rule->step);
+}
+
+// The index in the kernel's chain of the current frame's return address, or 0. Following the
+// links ourselves gives the exact place, where comparing addresses would not in a recursion.
+static size_t place_in_chain(const struct op_walk *walk, uint64_t first_fp)
+{
+	const struct op_unwind_state *state = &walk->state;
+	uint64_t fp = first_fp;
+
+	for (size_t index = 1; index < walk->chain_depth; index++) {
+		if (fp == state->registers[state->cpu->fp])
+			return index;
+		if (op_unwind_read(state, fp, &fp) != OP_STEP_DONE)
+			break;
+	}
+	return 0;
+}
+
+// Goes on past the copy, for as long as each function is known to keep a frame pointer.
+static enum op_stack_end splice(struct op_walk *walk, uint64_t first_fp)
+{
+	size_t index = op_unwind_knows(&walk->state, walk->state.cpu->fp) ?
+			       place_in_chain(walk, first_fp) :
+			       0;
+
+	for (; index && index < walk->chain_depth && walk->depth < OP_STACK_DEPTH_LIMIT; index++) {
+		const struct op_walk_site *site = walk->site(walk, walk->chain[index] - 1, true);
+
+		if (!site || !site->rule)
+			break;
+		walk->frames[walk->depth++] = site->frame;
+		if (site->rule->kind == OP_RULE_ROOT)
+			return OP_END_ROOT;
+		if (!keeps_frame_pointer(walk, site->rule))
+			break;
+	}
+	return OP_END_COPY_EXHAUSTED;
+}
+
+enum op_stack_end op_walk_run(struct op_walk *walk)
+{
+	struct op_unwind_state *state = &walk->state;
+	uint64_t first_fp = state->registers[state->cpu->fp];
+	const struct op_rule *previous = NULL;
+
+	// Steps are counted, not frames, since a runtime may drop a frame; and it may add one.
+	for (size_t steps = walk->depth;
+	     steps < OP_STACK_DEPTH_LIMIT && walk->depth + 2 <= OP_STACK_DEPTH_LIMIT; steps++) {
+		uint64_t address = state->registers[state->cpu->pc] - !state->interrupted;
+		const struct op_walk_site *site = walk->site(walk, address, !state->interrupted);
+
+		if (!site)
+			return previous ? OP_END_BAD_FRAME : OP_END_UNKNOWN_CODE;
+		const struct op_rule *rule = site->rule;
+		walk->frames[walk->depth++] = rule ? site->frame : walk->undescribed(walk, address);
+		if (!rule)
+			return OP_END_UNKNOWN_CODE;
+		bool came_by_fp =
+			rule->kind == OP_RULE_FRAME_POINTER && keeps_frame_pointer(walk, previous);
+		enum op_stack_end end = step(walk, rule, came_by_fp);
+		if (end == OP_END_COPY_EXHAUSTED && keeps_frame_pointer(walk, rule))
+			return splice(walk, first_fp);
+		if (end != OP_WALK_ON)
+			return end;
+		previous = rule;
+	}
+	return OP_END_TOO_DEEP;
+}
+
+enum op_stack_end op_walk_chain(struct op_walk *walk)
+{
+	for (size_t i = 0; i < walk->chain_depth && walk->depth < OP_STACK_DEPTH_LIMIT; i++) {
+		uint64_t address = walk->chain[i] - (i > 0);
+		const struct op_walk_site *site = walk->site(walk, address, i > 0);
+
+		if (!site)
+			break;
+		walk->frames[walk->depth++] =
+			site->rule ? site->frame : walk->undescribed(walk, address);
+	}
+	return OP_END_UNCHECKED;
+}
