@@ -4,6 +4,8 @@ libjprof_la_SOURCES = \
 	%D%/jprof/agent.h \
 	%D%/jprof/code_events.c \
 	%D%/jprof/code_events.h \
+	%D%/jprof/frames.c \
+	%D%/jprof/frames.h \
 	%D%/jprof/methods.c \
 	%D%/jprof/methods.h \
 	%D%/jprof/options.c \

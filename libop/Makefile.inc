@@ -17,5 +17,7 @@ include libop/proc/Makefile.inc
 include libop/event/Makefile.inc
 include libop/jit/Makefile.inc
 include libop/image/Makefile.inc
+include libop/unwind/Makefile.inc
+include libop/hotspot/Makefile.inc
 include libop/control/Makefile.inc
 include libop/cli/Makefile.inc

@@ -6,6 +6,7 @@
 #include <stdio.h>
 
 #include "agents/jprof/code_events.h"
+#include "agents/jprof/frames.h"
 #include "agents/jprof/replay.h"
 #include "libop/base/io.h"
 
@@ -113,6 +114,7 @@ static void start(JavaVM *vm)
 		jprof_say("this JVM has no JVMTI; its code will have no names");
 		return;
 	}
+	jprof_frames_start((*vm)->GetEnv);
 	jvmtiError error = subscribe(jprof.jvmti);
 	if (error)
 		jprof_say("this JVM does not report compiled methods (JVMTI error %d); they will "

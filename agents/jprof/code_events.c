@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include "agents/jprof/agent.h"
+#include "agents/jprof/frames.h"
 #include "agents/jprof/replay.h"
 #include "agents/jprof/scopes.h"
 #include "libop/base/clock.h"
@@ -29,9 +30,11 @@ static struct op_code new_code(const void *address, jint size)
 }
 
 // Every piece of code reaches the log through here.
-static bool write_code(struct op_log_writer *log, struct op_buffer *chunk,
-		       const struct op_code *code)
+static bool write_code(struct op_log_writer *log, struct op_buffer *chunk, struct op_code *code)
 {
+	op_auto(op_buffer) struct op_buffer layout = { 0 };
+
+	jprof_frames_describe(code, &layout);
 	op_code_put(chunk, code);
 	return op_log_write_chunk(log, chunk);
 }

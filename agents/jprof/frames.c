@@ -1,0 +1,69 @@
+#include "agents/jprof/frames.h"
+
+#include <dlfcn.h>
+
+#include "libop/hotspot/code_cache.h"
+
+static struct op_hotspot_tables tables;
+static bool understood;
+
+// The code cache checks each address against what the JVM has committed.
+static bool read_own_memory(void *context, uint64_t address, void *data, size_t size)
+{
+	(void)context;
+	memcpy(data, (const void *)(uintptr_t)address, size);
+	return true;
+}
+
+static uint64_t find_export(void *library, const char *name)
+{
+	return (uintptr_t)dlsym(library, name);
+}
+
+void jprof_frames_start(void *address_in_libjvm)
+{
+	Dl_info libjvm;
+	void *library = dladdr(address_in_libjvm, &libjvm) ?
+				dlopen(libjvm.dli_fname, RTLD_LAZY | RTLD_NOLOAD) :
+				NULL;
+
+	if (!library)
+		return;
+	understood = op_hotspot_tables_read(&tables,
+					    (struct op_memory_reader){ .read = read_own_memory },
+					    find_export, library) &&
+		     op_hotspot_cache_is_understood(&tables);
+	dlclose(library);
+}
+
+void jprof_frames_describe(struct op_code *code, struct op_buffer *layout)
+{
+	struct op_hotspot_cache cache;
+	struct op_hotspot_blob blob;
+	bool is_method = code->kind == OP_CODE_METHOD || code->kind == OP_CODE_NATIVE_WRAPPER;
+	bool found = understood && op_hotspot_cache_open(&cache, &tables) &&
+		     op_hotspot_find_blob(&cache, code->address, &blob);
+
+	op_buffer_clear(layout);
+	if (!understood) {
+		op_hotspot_layout_put(layout, NULL);
+	} else if (found && blob.code_start == code->address) {
+		if (is_method)
+			op_hotspot_describe_method(&tables, &blob);
+		op_hotspot_layout_put(layout, &blob.layout);
+	} else {
+		// One of many routines in a blob, or code outside the cache: no fixed frame.
+		found = false;
+		op_hotspot_layout_put(layout, &(struct op_hotspot_layout){ 0 });
+	}
+	code->layout = layout->failed ? (struct op_bytes){ 0 } : op_buffer_bytes(layout);
+	if (!found || !is_method)
+		return;
+	code->tier = blob.tier;
+	code->compile_id = blob.compile_id;
+	code->flags |= blob.is_osr ? OP_CODE_OSR : 0;
+	// Some JVMs leave the method's stubs out of the size that they report.
+	code->size = blob.code_end - blob.code_start;
+	if (code->bytes.size)
+		code->bytes.size = code->size;
+}

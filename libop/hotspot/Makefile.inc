@@ -1,0 +1,17 @@
+LIBC_ONLY_SOURCES += \
+	%D%/code_cache.c \
+	%D%/code_cache.h \
+	%D%/layout.c \
+	%D%/layout.h \
+	%D%/tables.c \
+	%D%/tables.h
+
+libop_a_SOURCES += \
+	%D%/cpu.h \
+	%D%/method.c \
+	%D%/method.h \
+	%D%/rules.c \
+	%D%/rules.h \
+	%D%/step.c \
+	%D%/step.h \
+	%D%/x86_64.c

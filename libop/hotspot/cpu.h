@@ -1,0 +1,23 @@
+// How HotSpot's interpreter uses a CPU.
+#pragma once
+
+#include "libop/unwind/cpu.h"
+
+struct op_hotspot_cpu {
+	const struct op_cpu *cpu;
+	uint8_t method; // the register that holds the Method on entry
+	uint8_t sender_sp; // and the caller's stack pointer, before any adapter moved it
+	uint8_t bytecode; // the one that points at the current bytecode
+	// The words below the frame pointer where a JVM may keep that during a call. The tables do
+	// not say which; the right one points into the method's bytecodes.
+	uint8_t bytecode_slots[2];
+};
+
+extern const struct op_hotspot_cpu op_hotspot_x86_64;
+extern const struct op_hotspot_cpu op_hotspot_aarch64;
+
+#ifdef __aarch64__
+#define OP_HOTSPOT_HOST_CPU (&op_hotspot_aarch64)
+#else
+#define OP_HOTSPOT_HOST_CPU (&op_hotspot_x86_64)
+#endif
