@@ -12,6 +12,8 @@ libdaemon_a_SOURCES += \
 	%D%/jit.h \
 	%D%/jit_discovery.c \
 	%D%/jit_discovery.h \
+	%D%/jvm.c \
+	%D%/jvm.h \
 	%D%/kernel_frames.c \
 	%D%/kernel_frames.h \
 	%D%/naming.c \

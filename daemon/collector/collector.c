@@ -8,6 +8,8 @@
 #define FLUSH_INTERVAL OP_SECOND
 #define NAMING_INTERVAL (200 * OP_MILLISECOND)
 
+enum { LARGEST_STACK_COPY = 65528 }; // the kernel's limit
+
 // Milliseconds between steps.
 enum {
 	SOON = 2, // also gathers a burst of records into one step
@@ -30,8 +32,8 @@ struct op_collector {
 
 void op_collector_configure_source(struct op_perf_options *options)
 {
-	options->register_mask = 0;
-	options->stack_copy_size = 0;
+	options->register_mask = OP_HOST_CPU->perf_mask;
+	options->stack_copy_size = LARGEST_STACK_COPY;
 }
 
 static void adopt_running_processes(struct op_collector *collector)

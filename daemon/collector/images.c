@@ -58,6 +58,7 @@ static void destroy(struct op_images *images, struct op_image *image)
 	unregister(images, image);
 	if (image->elf)
 		op_naming_forget(images->naming, image->info.id);
+	op_native_rules_free(image->rules);
 	op_elf_cleanup(&image->elf);
 	op_map_cleanup(&image->offsets);
 	op_vector_cleanup(&image->unnamed);
@@ -287,6 +288,7 @@ static struct op_error *load(struct op_images *images, struct op_image *image,
 		return error;
 	}
 	image->elf = elves[0];
+	image->rules = op_native_rules_new(OP_HOST_CPU, image->elf);
 	if (op_elf_build_id(image->elf).size)
 		set_build_id(image, op_elf_build_id(image->elf));
 	op_naming_add(images->naming, (struct op_naming_image){ image->info.id, .elf = elves[1] });

@@ -5,10 +5,12 @@
 #include "daemon/collector/naming.h"
 #include "libop/proc/maps.h"
 #include "libop/session/samples.h"
+#include "libop/unwind/native.h"
 
 struct op_image {
 	struct op_image_info info; // owns its path and build-id
 	struct op_elf *elf; // once a stack has touched it, if it could be opened
+	struct op_native_rules *rules; // likewise
 
 	uint64_t key; // in the registry, or 0
 	uint32_t users;

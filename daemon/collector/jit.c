@@ -89,9 +89,15 @@ static void claim_unowned(void *context, const struct op_code_event *event)
 static void hear(void *context, struct op_code_source *source, const struct op_code_event *event)
 {
 	struct op_jit *jit = context;
+	struct op_thread *thread = op_process_thread(jit->process, event->tid);
 
 	if (event->type == OP_CODE_EXITING)
 		followed_of(jit, source)->exiting = OP_MIN(event->time, op_now());
+	if (event->type == OP_CODE_THREAD_NAMED && thread && event->time >= thread->start) {
+		free(thread->name);
+		thread->name = op_strdup(event->text);
+		op_output_rename(&jit->context->outputs, jit->process, thread);
+	}
 }
 
 struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process *process)

@@ -133,7 +133,8 @@ static void flush_samples(struct op_outputs *outputs, struct op_process *process
 {
 	struct op_output *output = process->output;
 
-	if (output->sample_count < OWN_FILE_SAMPLES && !output->code_count) {
+	if (output->sample_count < OWN_FILE_SAMPLES && !output->code_count &&
+	    !output->method_count) {
 		op_sample_writer_drain(output->samples, &outputs->shared);
 		op_sample_writer_restart(output->samples);
 		outputs->shared_samples += output->unwritten_samples;

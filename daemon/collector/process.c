@@ -26,12 +26,19 @@ void op_process_unmap_all(struct op_process *process)
 	op_ranges_cleanup(&process->mappings);
 }
 
+static void free_thread(struct op_thread *thread)
+{
+	if (thread)
+		free(thread->name);
+	free(thread);
+}
+
 void op_process_free(struct op_process *process)
 {
 	op_process_unmap_all(process);
 	op_image_release(process->executable);
 	op_map_each(slot, &process->threads)
-		free(op_process_thread(process, slot->key));
+		free_thread(op_process_thread(process, slot->key));
 	op_map_cleanup(&process->threads);
 	free(process);
 }
@@ -82,6 +89,17 @@ struct op_image_user op_process_as_user(const struct op_process *process, uint64
 	};
 }
 
+void op_process_load_image(const struct op_process *process, struct op_images *images,
+			   const struct op_range *mapping)
+{
+	const struct op_mapped *mapped = op_mapped_of(mapping);
+	struct op_image_user user =
+		op_process_as_user(process, mapping->start, mapping->end - mapping->start,
+				   mapping->start - mapped->bias);
+
+	op_images_load(images, mapped->image, &user);
+}
+
 struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid, uint64_t start,
 					const char *comm)
 {
@@ -93,7 +111,7 @@ struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid
 	process->running_threads += !old || old->ended;
 	if (process->running_threads == 1)
 		process->running_tid = tid;
-	free(old);
+	free_thread(old);
 	op_map_put_pointer(&process->threads, tid, thread);
 	return thread;
 }
@@ -126,7 +144,7 @@ void op_process_forget_threads(struct op_process *process, uint64_t time)
 			op_vector_push(&gone, slot->key);
 	}
 	op_vector_each(tid, &gone) {
-		free(op_process_thread(process, *tid));
+		free_thread(op_process_thread(process, *tid));
 		op_map_put(&process->threads, *tid, 0);
 	}
 }
@@ -140,5 +158,6 @@ struct op_thread_info op_process_describe_thread(const struct op_process *proces
 		memcpy(thread->comm,
 		       op_proc_stat((pid_t)thread->tid, &stat) ? stat.comm : process->comm,
 		       OP_COMM_SIZE);
-	return (struct op_thread_info){ thread->tid, thread->start, thread->comm };
+	return (struct op_thread_info){ thread->tid, thread->start,
+					thread->name ? thread->name : thread->comm };
 }

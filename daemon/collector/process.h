@@ -12,6 +12,7 @@ struct op_thread {
 	uint64_t start;
 	uint64_t ended; // when, or 0. The kernel still samples a thread briefly after its exit.
 	char comm[OP_COMM_SIZE]; // "" until it is needed
+	char *name; // in full, if its runtime has told us
 };
 
 // The value of a range in `mappings`.
@@ -36,6 +37,7 @@ struct op_process {
 	// The other modules' state, each NULL until it is needed.
 	struct op_output *output;
 	struct op_jit *jit;
+	struct op_jvm *jvm;
 	struct op_sites *sites;
 	struct op_backlog *backlog;
 };
@@ -57,6 +59,10 @@ static inline const struct op_mapped *op_mapped_of(const struct op_range *range)
 
 struct op_image_user op_process_as_user(const struct op_process *process, uint64_t start,
 					uint64_t size, uint64_t offset);
+
+// Opens the image behind one of the mappings, if it can be.
+void op_process_load_image(const struct op_process *process, struct op_images *images,
+			   const struct op_range *mapping);
 
 static inline struct op_thread *op_process_thread(const struct op_process *process, uint32_t tid)
 {

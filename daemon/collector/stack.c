@@ -1,56 +1,91 @@
 #include "daemon/collector/stack.h"
 
+#include "daemon/collector/jvm.h"
 #include "daemon/collector/sites.h"
 
+enum { KERNEL_DEPTH_LIMIT = 1024 };
+
 struct stack {
+	struct op_walk walk;
 	struct op_collector_context *context;
 	struct op_process *process;
 	uint64_t time;
 	bool may_wait;
 	bool must_wait;
-	size_t depth;
-	struct op_frame *frames;
 };
+
+static const struct op_walk_site *site_at(struct op_walk *walk, uint64_t address, bool is_caller)
+{
+	const struct stack *stack = (struct stack *)walk;
+
+	return op_site_at(stack->context, stack->process, address, is_caller);
+}
+
+static struct op_frame unowned_frame(struct op_walk *walk, uint64_t address)
+{
+	struct stack *stack = (struct stack *)walk;
+
+	stack->must_wait = stack->may_wait;
+	if (stack->must_wait)
+		return (struct op_frame){ 0 };
+	return op_site_store_unowned(stack->context, stack->process, address, stack->time);
+}
+
+static bool name_interpreted(struct op_walk *walk, const struct op_interpreted_frame *found,
+			     struct op_frame *frame)
+{
+	const struct stack *stack = (struct stack *)walk;
+
+	return op_jvm_name_frame(stack->context, stack->process, found, frame);
+}
+
+static enum op_stack_end runtime_step(struct op_walk *walk, const struct op_rule *rule)
+{
+	const struct stack *stack = (struct stack *)walk;
+	enum op_stack_end end = op_hotspot_step(OP_HOTSPOT_HOST_CPU, walk, rule, name_interpreted);
+
+	if (end == OP_END_UNKNOWN_RUNTIME)
+		op_jvm_note_unknown(stack->context, stack->process);
+	return end;
+}
 
 static void add_kernel_frames(struct stack *stack, const struct op_trace_sample *sample)
 {
 	struct op_kernel_frames *kernel = stack->context->kernel;
+	struct op_walk *walk = &stack->walk;
 
-	if (sample->in_kernel)
-		stack->frames[stack->depth++] = op_kernel_frame(kernel, sample->ip);
-	for (size_t i = 1; sample->in_kernel && i < OP_MIN(sample->kernel_depth, 1024); i++)
-		stack->frames[stack->depth++] =
-			op_kernel_frame(kernel, sample->kernel_chain[i] - 1);
-}
-
-// False if the address is in no mapping.
-static bool add_user_frame(struct stack *stack, uint64_t address)
-{
-	const struct op_site *site = op_site_at(stack->context, stack->process, address);
-	struct op_frame frame = site->frame;
-
-	if (site->kind == OP_SITE_UNMAPPED && stack->depth)
-		return false;
-	if (site->kind == OP_SITE_UNOWNED && stack->may_wait)
-		stack->must_wait = true;
-	else if (site->kind == OP_SITE_UNOWNED)
-		frame = op_site_store_unowned(stack->context, stack->process, address, stack->time);
-	stack->frames[stack->depth++] = frame;
-	return true;
+	walk->frames[walk->depth++] = op_kernel_frame(kernel, sample->ip);
+	for (size_t i = 1; i < OP_MIN(sample->kernel_depth, KERNEL_DEPTH_LIMIT); i++)
+		walk->frames[walk->depth++] = op_kernel_frame(kernel, sample->kernel_chain[i] - 1);
 }
 
 static enum op_stack_end add_user_frames(struct stack *stack, const struct op_trace_sample *sample)
 {
-	if (!sample->user_depth) {
-		if (!sample->in_kernel)
-			add_user_frame(stack, sample->ip);
-		return sample->in_kernel && !stack->process->executable ? OP_END_ROOT :
-									  OP_END_NO_USER_STACK;
+	struct op_walk *walk = &stack->walk;
+	size_t kernel_depth = walk->depth;
+	enum op_stack_end end;
+
+	walk->chain = sample->user_chain;
+	walk->chain_depth = sample->user_depth;
+	if (!sample->in_kernel && !sample->user_depth) {
+		walk->chain = &sample->ip;
+		walk->chain_depth = 1;
 	}
-	for (size_t i = 0; i < OP_MIN(sample->user_depth, 1024); i++)
-		if (!add_user_frame(stack, sample->user_chain[i] - (i > 0)))
-			break;
-	return OP_END_UNCHECKED;
+	if (sample->abi == OP_ABI_64) {
+		op_unwind_begin(&walk->state, OP_HOST_CPU, sample->registers, sample->stack);
+		end = op_walk_run(walk);
+	} else {
+		end = op_walk_chain(walk);
+	}
+	if (!walk->depth) {
+		walk->frames[walk->depth++] =
+			(struct op_frame){ OP_FRAME_MARKER, OP_MARKER_UNKNOWN, 0 };
+		return OP_END_UNKNOWN_CODE;
+	}
+	if (walk->depth == kernel_depth)
+		return stack->process->executable ? OP_END_NO_USER_STACK : OP_END_ROOT;
+	// The kernel copies nothing while the thread has no memory, or its stack is not in it.
+	return sample->abi == OP_ABI_64 && !sample->stack.size ? OP_END_NO_USER_STACK : end;
 }
 
 bool op_stack_store(struct op_collector_context *context, struct op_process *process,
@@ -58,20 +93,26 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 {
 	const struct op_event_info *event =
 		&context->options->events->items[trace->sample.event].info;
-	struct stack stack = { context, process, trace->time, .frames = context->frames };
+	struct stack stack = { .walk = { site_at, runtime_step, unowned_frame,
+					 .frames = context->frames },
+			       context,
+			       process,
+			       .time = trace->time };
 	struct op_thread *thread = op_process_thread(process, trace->tid);
 	struct op_thread unknown = { .tid = trace->tid };
 
+	op_sites_trim(process);
 	if (process->jit) {
 		op_jit_advance(process->jit, trace->time);
 		stack.may_wait = may_wait && op_jit_source_count(process->jit);
 	}
-	add_kernel_frames(&stack, &trace->sample);
+	if (trace->sample.in_kernel)
+		add_kernel_frames(&stack, &trace->sample);
 	enum op_stack_end end = add_user_frames(&stack, &trace->sample);
 	if (stack.must_wait)
 		return false;
-	if (context->options->depth_limit && stack.depth > context->options->depth_limit) {
-		stack.depth = context->options->depth_limit;
+	if (context->options->depth_limit && stack.walk.depth > context->options->depth_limit) {
+		stack.walk.depth = context->options->depth_limit;
 		end = OP_END_TOO_DEEP;
 	}
 	op_output_add(
@@ -85,6 +126,6 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 			.count = 1,
 			.end = event->flags & OP_EVENT_STACKS ? end : OP_END_LEAF_ONLY,
 			.frames = context->frames,
-			.depth = stack.depth });
+			.depth = stack.walk.depth });
 	return true;
 }

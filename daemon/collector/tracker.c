@@ -6,6 +6,7 @@
 
 #include "daemon/collector/backlog.h"
 #include "daemon/collector/jit_discovery.h"
+#include "daemon/collector/jvm.h"
 #include "daemon/collector/sites.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
@@ -42,6 +43,7 @@ static void leave_slice(struct op_collector_context *context, struct op_process 
 	if (process->jit && process->output)
 		op_jit_attend(process->jit, op_now());
 	op_output_close(&context->outputs, process);
+	op_jvm_forget(process->jvm);
 	op_sites_forget(process);
 }
 
@@ -49,6 +51,7 @@ static void destroy(struct op_collector_context *context, struct op_process *pro
 {
 	leave_slice(context, process);
 	op_jit_free(process->jit);
+	op_jvm_free(process->jvm);
 	op_process_free(process);
 }
 

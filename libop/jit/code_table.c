@@ -3,7 +3,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/ranges.h"
 
-enum { READ_AHEAD_LIMIT = 1 << 16 };
+enum { READ_AHEAD_LIMIT = 1 << 16, THREAD_NAME_LIMIT = 1024, CODE_NAME_LIMIT = 256 };
 // A load that is reported later than this is of other code than the one that ran.
 #define LATEST_REPORT (2 * OP_SECOND)
 
@@ -58,8 +58,11 @@ void op_code_table_free(struct op_code_table *table)
 	if (!table)
 		return;
 	op_code_table_untouch(table, true);
-	op_vector_each(feed, &table->feeds)
+	op_vector_each(feed, &table->feeds) {
+		for (size_t i = feed->next; i < feed->waiting.count; i++)
+			free((void *)feed->waiting.items[i].text);
 		op_vector_cleanup(&feed->waiting);
+	}
 	op_vector_cleanup(&table->feeds);
 	op_vector_cleanup(&table->touched);
 	for (int i = 0; i < LAYER_COUNT; i++)
@@ -85,6 +88,7 @@ void op_code_table_refresh(struct op_code_table *table)
 
 static void empty_code(struct op_live_code *live)
 {
+	free((void *)live->code.name);
 	free((void *)live->code.bytes.data);
 	free((void *)live->code.layout.data);
 	live->code = (struct op_code){ 0 };
@@ -134,6 +138,11 @@ static void apply(struct op_code_table *table, size_t feed, const struct op_code
 {
 	struct op_ranges *layer = &table->layers[CODE];
 
+	if (event->type == OP_CODE_THREAD_NAMED) {
+		table->listener->other(table->context, table->feeds.items[feed].source, event);
+		free((void *)event->text);
+		return;
+	}
 	if (event->type == OP_CODE_LOADED) {
 		if (occupy(table, event,
 			   (struct op_range){ event->address, event->address + event->size,
@@ -151,7 +160,7 @@ static void apply(struct op_code_table *table, size_t feed, const struct op_code
 		occupy(table, event, moved);
 }
 
-// Adds one event about code to those waiting.
+// Adds one event to those that wait for their time.
 static bool read_event(struct op_code_table *table, struct feed *feed)
 {
 	struct op_code_event event;
@@ -165,7 +174,10 @@ static bool read_event(struct op_code_table *table, struct feed *feed)
 		}
 		event.time -= event.time ? feed->clock_offset : 0;
 		if (event.type == OP_CODE_LOADED || event.type == OP_CODE_UNLOADED ||
-		    event.type == OP_CODE_MOVED) {
+		    event.type == OP_CODE_MOVED || event.type == OP_CODE_THREAD_NAMED) {
+			event.text = event.type == OP_CODE_THREAD_NAMED ?
+					     op_strndup(event.text, THREAD_NAME_LIMIT) :
+					     NULL;
 			op_vector_push(&feed->waiting, event);
 			return true;
 		}
@@ -232,7 +244,7 @@ static struct op_live_code *touch(struct op_code_table *table, struct op_range *
 	table->listener->touched(table->context, feed->source, &code);
 
 	struct op_live_code *live = op_new(struct op_live_code);
-	code.name = "";
+	code.name = op_strndup(code.name, CODE_NAME_LIMIT);
 	code.methods = code.scopes = (struct op_bytes){ 0 };
 	code.bytes.data = op_memdup(code.bytes.data, code.bytes.size);
 	code.layout.data = op_memdup(code.layout.data, code.layout.size);

@@ -10,7 +10,7 @@ enum {
 
 // Code that a stack has touched. The table keeps this much of it.
 struct op_live_code {
-	struct op_code code; // only its numbers, `bytes` and `layout`
+	struct op_code code; // without `methods` and `scopes`
 	bool ended; // then `code` is empty; the struct lasts until op_code_table_untouch()
 	uint64_t entry;
 };
@@ -20,7 +20,8 @@ struct op_code_listener {
 	void (*touched)(void *context, struct op_code_source *source, struct op_code *code);
 	// Code has just taken its addresses.
 	void (*loaded)(void *context, const struct op_code_event *event);
-	// An event that is not about code. It comes when it is read, which may be ahead of time.
+	// An event that is not about code. A thread's name comes at its time, and any
+	// other when it is read, which may be earlier.
 	void (*other)(void *context, struct op_code_source *source,
 		      const struct op_code_event *event);
 };

@@ -1,0 +1,228 @@
+#include "daemon/collector/jvm.h"
+
+#include <errno.h>
+
+#include "libop/base/clock.h"
+#include "libop/base/text.h"
+#include "libop/hotspot/method.h"
+
+// A class can be unloaded and another take its memory, so a method is checked again now and then:
+// soon while it is new, and less often once it has lasted.
+#define LONGEST_TRUST (250 * OP_MILLISECOND)
+#define RETRY_INTERVAL (100 * OP_MILLISECOND)
+enum { TRUST_DIVISOR = 8, METHOD_LIMIT = 1 << 17 };
+
+struct method {
+	uint32_t id; // in the code file
+	uint64_t first_seen;
+	uint64_t trusted_until;
+	struct op_hotspot_method_mark mark;
+};
+
+struct op_jvm {
+	struct op_process *process;
+	enum { UNOPENED, READABLE, UNREADABLE } state;
+	uint64_t next_attempt;
+	int denial; // the errno of a read that failed through no fault of its address
+	bool told_unknown;
+	struct op_hotspot_tables tables;
+	struct op_hotspot_method_reader reader;
+	struct op_map by_address; // to the index plus one
+	OP_VECTOR(struct method) methods;
+};
+
+static struct op_jvm *jvm_of(struct op_process *process)
+{
+	if (!process->jvm) {
+		process->jvm = op_new(struct op_jvm);
+		process->jvm->process = process;
+	}
+	return process->jvm;
+}
+
+void op_jvm_forget(struct op_jvm *jvm)
+{
+	if (!jvm)
+		return;
+	op_map_cleanup(&jvm->by_address);
+	op_vector_cleanup(&jvm->methods);
+	jvm->told_unknown = false;
+	if (jvm->state == UNREADABLE)
+		jvm->state = UNOPENED;
+}
+
+void op_jvm_free(struct op_jvm *jvm)
+{
+	if (!jvm)
+		return;
+	op_jvm_forget(jvm);
+	op_hotspot_method_reader_cleanup(&jvm->reader);
+	free(jvm);
+}
+
+void op_jvm_note_unknown(struct op_collector_context *context, struct op_process *process)
+{
+	struct op_jvm *jvm = jvm_of(process);
+
+	if (jvm->told_unknown)
+		return;
+	jvm->told_unknown = true;
+	op_slice_notice(
+		&context->slice, process->id.tgid, "unknown-jvm",
+		op_error_new("process %u is a JVM whose tables opscope does not understand, "
+			     "so its stacks end at the first Java frame; a newer opscope may",
+			     process->id.tgid));
+}
+
+static bool note_result(struct op_jvm *jvm, bool succeeded)
+{
+	if (!succeeded && errno != EFAULT)
+		jvm->denial = errno;
+	return succeeded;
+}
+
+static bool read_memory(void *context, uint64_t address, void *data, size_t size)
+{
+	struct op_jvm *jvm = context;
+
+	return note_result(
+		jvm, op_proc_read_memory((pid_t)jvm->process->running_tid, address, data, size));
+}
+
+struct library {
+	const struct op_elf *elf;
+	uint64_t bias;
+};
+
+static uint64_t find_export(void *context, const char *name)
+{
+	const struct library *library = context;
+	uint64_t address;
+
+	return op_elf_find_export(library->elf, name, &address) ? address + library->bias : 0;
+}
+
+static bool find_libjvm(struct op_collector_context *context, struct op_process *process,
+			struct library *library)
+{
+	op_ranges_each(range, &process->mappings) {
+		const struct op_mapped *mapped = op_mapped_of(range);
+		uint64_t address;
+
+		if (!op_has_suffix(mapped->image->info.path, "/libjvm.so"))
+			continue;
+		op_process_load_image(process, context->images, range);
+		library->elf = mapped->image->elf;
+		// The middle, because a mapping's first page may belong to another segment too.
+		uint64_t middle = range->start + (range->end - range->start) / 2;
+		if (library->elf &&
+		    op_elf_offset_to_address(library->elf, middle - mapped->bias, &address)) {
+			library->bias = middle - address;
+			return true;
+		}
+	}
+	return false;
+}
+
+static void give_up(struct op_collector_context *context, struct op_jvm *jvm)
+{
+	uint32_t tgid = jvm->process->id.tgid;
+
+	jvm->state = UNREADABLE;
+	if (jvm->denial == ESRCH)
+		return;
+	op_slice_notice(
+		&context->slice, tgid, "jvm-memory",
+		jvm->denial ?
+			op_error_remedy(
+				op_error_sys(jvm->denial,
+					     "interpreted methods of process %u show as "
+					     "[interpreted], because its memory cannot be read",
+					     tgid),
+				"profile as root, or as its user with "
+				"kernel.yama.ptrace_scope=0") :
+			op_error_new("interpreted methods of process %u show as [interpreted], "
+				     "because opscope does not understand this JVM's tables",
+				     tgid));
+}
+
+static bool open_tables(struct op_collector_context *context, struct op_jvm *jvm)
+{
+	struct library library;
+
+	if (jvm->state != UNOPENED || context->horizon < jvm->next_attempt)
+		return jvm->state == READABLE;
+	jvm->next_attempt = context->horizon + RETRY_INTERVAL;
+	jvm->denial = 0;
+	if (find_libjvm(context, jvm->process, &library) &&
+	    op_hotspot_tables_read(&jvm->tables, (struct op_memory_reader){ read_memory, jvm },
+				   find_export, &library) &&
+	    op_hotspot_methods_are_understood(&jvm->tables))
+		jvm->state = READABLE;
+	else if (jvm->denial != ESRCH) // that may be only the thread that we read through
+		give_up(context, jvm);
+	return jvm->state == READABLE;
+}
+
+static bool still_holds(struct op_jvm *jvm, struct method *method, uint64_t now)
+{
+	uint8_t witnessed[OP_HOTSPOT_WITNESSED_LIMIT];
+	size_t size;
+
+	if (now < method->trusted_until)
+		return true;
+	jvm->denial = 0;
+	if (!note_result(jvm, op_proc_read_spans((pid_t)jvm->process->running_tid,
+						 method->mark.witnesses, OP_HOTSPOT_WITNESSES,
+						 witnessed, &size)))
+		return jvm->denial; // a JVM that has gone changes no more
+	method->trusted_until =
+		now + 1 + OP_MIN((now - method->first_seen) / TRUST_DIVISOR, LONGEST_TRUST);
+	return op_hash(witnessed, size) == method->mark.hash;
+}
+
+static const struct method *find_method(struct op_jvm *jvm, uint64_t address, uint64_t now)
+{
+	uint64_t number = op_map_get(&jvm->by_address, address);
+	struct method method = { .first_seen = now, .trusted_until = now + 1 };
+	struct op_method description;
+
+	if (number && still_holds(jvm, &jvm->methods.items[number - 1], now))
+		return &jvm->methods.items[number - 1];
+	op_map_put(&jvm->by_address, address, 0);
+	jvm->denial = 0;
+	if (!op_hotspot_read_method(&jvm->reader, &jvm->tables, address, &description,
+				    &method.mark))
+		return NULL;
+	if (jvm->methods.count >= METHOD_LIMIT)
+		op_jvm_forget(jvm);
+	op_output_add_method(jvm->process, &description);
+	method.id = description.id;
+	op_map_put(&jvm->by_address, address, op_vector_push(&jvm->methods, method) + 1);
+	return &op_vector_last(&jvm->methods);
+}
+
+bool op_jvm_name_frame(struct op_collector_context *context, struct op_process *process,
+		       const struct op_interpreted_frame *found, struct op_frame *frame)
+{
+	struct op_jvm *jvm = jvm_of(process);
+
+	if (!open_tables(context, jvm))
+		return true;
+	const struct method *method = find_method(jvm, found->method, context->horizon);
+	if (!method) {
+		if (jvm->denial && jvm->denial != ESRCH)
+			give_up(context, jvm);
+		return jvm->denial;
+	}
+	*frame = (struct op_frame){ OP_FRAME_METHOD, method->id, 0 };
+	for (int i = 0; i < OP_BYTECODE_GUESSES; i++) {
+		uint64_t index = found->bytecodes[i] - method->mark.bytecodes;
+
+		if (index < method->mark.bytecode_size) {
+			frame->offset = index;
+			break;
+		}
+	}
+	return true;
+}
