@@ -17,3 +17,4 @@ FUZZ_TARGETS += tests/fuzz/log_fuzz
 dist_doc_DATA += doc/jprof-log.md
 
 libop_a_SOURCES += %D%/code_table.c %D%/code_table.h
+UNIT_TESTS += tests/unit/code_table_test

@@ -186,16 +186,30 @@ static bool read_event(struct op_code_table *table, struct feed *feed)
 	return false;
 }
 
+// The feed with the oldest event that is due, or NULL.
+static struct feed *next_due(struct op_code_table *table)
+{
+	struct feed *oldest = NULL;
+
+	op_vector_each(feed, &table->feeds) {
+		if (feed->next == feed->waiting.count && !read_event(table, feed))
+			continue;
+		uint64_t time = feed->waiting.items[feed->next].time;
+		if (oldest ? time < oldest->waiting.items[oldest->next].time : time <= table->time)
+			oldest = feed;
+	}
+	return oldest;
+}
+
 void op_code_table_advance(struct op_code_table *table, uint64_t time)
 {
 	table->time = OP_MAX(table->time, time);
-	op_vector_each(feed, &table->feeds) {
-		while ((feed->next < feed->waiting.count || read_event(table, feed)) &&
-		       feed->waiting.items[feed->next].time <= table->time) {
-			struct op_code_event event = feed->waiting.items[feed->next++];
+	for (struct feed *feed; (feed = next_due(table));) {
+		struct op_code_event event = feed->waiting.items[feed->next++];
 
-			apply(table, feed - table->feeds.items, &event);
-		}
+		apply(table, feed - table->feeds.items, &event);
+	}
+	op_vector_each(feed, &table->feeds) {
 		if (feed->next > READ_AHEAD_LIMIT / 2) {
 			feed->waiting.count -= feed->next;
 			memmove(feed->waiting.items, feed->waiting.items + feed->next,
