@@ -30,3 +30,5 @@ libdaemon_a_SOURCES += \
 	%D%/stack.h \
 	%D%/tracker.c \
 	%D%/tracker.h
+
+UNIT_TESTS += tests/unit/collector_test

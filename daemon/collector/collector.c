@@ -79,13 +79,13 @@ void op_collector_free(struct op_collector *collector)
 	op_images_free(context->images);
 	op_kernel_frames_free(context->kernel);
 	op_log_dir_cleanup(&context->log_dir);
-	op_slice_cleanup(&context->slice);
+	op_slice_release(&context->slice);
 	free(collector);
 }
 
 struct op_error *op_collector_begin_slice(struct op_collector *collector)
 {
-	OP_TRY(op_slice_open(&collector->context.slice));
+	OP_TRY(op_slice_create(&collector->context.slice));
 	op_images_begin_slice(collector->context.images);
 	collector->cpu_time = collector->source->type->cpu_time(collector->source);
 	collector->next_flush = op_now() + FLUSH_INTERVAL;

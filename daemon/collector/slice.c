@@ -37,7 +37,7 @@ static void put_description(struct op_slice *slice)
 						   .text = options->notices->items[i] });
 }
 
-struct op_error *op_slice_open(struct op_slice *slice)
+struct op_error *op_slice_create(struct op_slice *slice)
 {
 	struct op_clock_anchor start = { op_now(), op_wall_clock() };
 	op_auto_free char *session =
@@ -67,7 +67,7 @@ void op_slice_close(struct op_slice *slice)
 	slice->has_new_code = false;
 }
 
-void op_slice_cleanup(struct op_slice *slice)
+void op_slice_release(struct op_slice *slice)
 {
 	op_slice_close(slice);
 	op_buffer_cleanup(&slice->info);

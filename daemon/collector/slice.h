@@ -23,9 +23,9 @@ struct op_slice {
 	bool failing;
 };
 
-OP_CHECK struct op_error *op_slice_open(struct op_slice *slice);
+OP_CHECK struct op_error *op_slice_create(struct op_slice *slice);
 void op_slice_close(struct op_slice *slice);
-void op_slice_cleanup(struct op_slice *slice);
+void op_slice_release(struct op_slice *slice);
 
 // Appends records to a file of the slice. On failure they stay in the buffer, and the next
 // op_slice_finish_flush() tells of it.

@@ -267,14 +267,33 @@ static bool is_wanted(const struct op_collector_context *context, const struct o
 	return false;
 }
 
+// After lost records, the threads that we know may all be gone. A sampled one is not.
+static void follow_thread(struct op_process *process, uint32_t tid)
+{
+	const struct op_thread *thread = op_process_thread(process, tid);
+
+	if (!tid || (thread && thread->ended))
+		return;
+	if (!thread)
+		op_process_add_thread(process, tid, 0, "");
+	process->running_tid = tid;
+}
+
 // Now and then, a process that runs code we know nothing of gets another look.
 static struct op_process *look_again(struct op_tracker *tracker, struct op_process *process,
 				     const struct op_trace *trace)
 {
+	// No user code runs after an exit, so we missed the start of whatever has the tgid now.
+	if (process->stale && process->ended && process->ended < trace->time &&
+	    !trace->sample.in_kernel)
+		return adopt(tracker, (struct op_process_id){ trace->time, trace->tgid,
+							      process->id.execs + 1 });
 	if (process->ended || process->scanned > trace->time)
 		return process;
-	if (process->stale)
+	if (process->stale) {
+		follow_thread(process, trace->tid);
 		return repair(tracker, process);
+	}
 	if (trace->sample.in_kernel || trace->time - process->scanned < RESCAN_INTERVAL)
 		return process;
 	const struct op_range *range = op_ranges_find(&process->mappings, trace->sample.ip);

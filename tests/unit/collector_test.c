@@ -1,0 +1,234 @@
+// Plays scripted records to the collector, and reads the session as a report would.
+#include "daemon/collector/collector.h"
+#include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/text.h"
+#include "pp/model/load.h"
+#include "pp/report/header.h"
+#include "tests/unit/unit.h"
+
+// No real process has these ids.
+enum { PARENT = 5000000, CHILD, GONE_THREAD };
+#define FAR 0x10000000000 // from where this program really is
+
+static struct {
+	char directory[32];
+	OP_VECTOR(struct op_trace) script;
+	size_t next;
+	struct op_mapping program; // the code of this test
+	struct op_profile *profile;
+} run;
+
+// The function that the samples are in.
+static __attribute__((noinline)) uint64_t fetch(struct op_source *source __attribute__((unused)))
+{
+	return op_now();
+}
+
+static bool next(struct op_source *source __attribute__((unused)), struct op_trace *trace)
+{
+	if (run.next == run.script.count)
+		return false;
+	*trace = run.script.items[run.next++];
+	trace->time = op_now();
+	return true;
+}
+
+static uint64_t cpu_time(struct op_source *source __attribute__((unused)))
+{
+	return 0;
+}
+
+static void find_program(void *context __attribute__((unused)), const struct op_mapping *mapping)
+{
+	if ((uintptr_t)fetch - mapping->start >= mapping->size)
+		return;
+	run.program = *mapping;
+	run.program.path = op_strdup(mapping->path);
+}
+
+static int set_up(void **state __attribute__((unused)))
+{
+	run = (typeof(run)){ .directory = "/tmp/op-collector-XXXXXX" };
+	assert_non_null(mkdtemp(run.directory));
+	assert_ok(op_proc_each_mapping(getpid(), find_program, NULL));
+	return 0;
+}
+
+static int tear_down(void **state __attribute__((unused)))
+{
+	op_profile_cleanup(&run.profile);
+	op_vector_cleanup(&run.script);
+	free((void *)run.program.path);
+	assert_ok(op_remove_tree(AT_FDCWD, run.directory));
+	return 0;
+}
+
+static struct op_trace *add(enum op_trace_type type, uint32_t tgid)
+{
+	op_vector_push(&run.script, (struct op_trace){ .type = type, .tgid = tgid, .tid = tgid });
+	return &run.script.items[run.script.count - 1];
+}
+
+static void start_program(uint32_t tgid, uint64_t shift)
+{
+	add(OP_TRACE_EXEC, tgid)->comm = "program";
+	struct op_mapping *mapping = &add(OP_TRACE_MAPPING, tgid)->mapping;
+	*mapping = run.program;
+	mapping->start += shift;
+}
+
+static void cover_program(uint32_t tgid, uint64_t shift)
+{
+	add(OP_TRACE_MAPPING, tgid)->mapping = (struct op_mapping){
+		.start = run.program.start + shift, .size = run.program.size, .path = "//anon"
+	};
+}
+
+static void fork_child(void)
+{
+	add(OP_TRACE_FORK, CHILD)->fork = (struct op_trace_fork){ PARENT, PARENT };
+}
+
+static void sample(uint32_t tgid, uint64_t shift, unsigned count)
+{
+	while (count--)
+		add(OP_TRACE_SAMPLE, tgid)->sample =
+			(struct op_trace_sample){ .period = 1000, .ip = (uintptr_t)fetch + shift };
+}
+
+static void play(void)
+{
+	static const struct op_source_type type = { fetch, next, .cpu_time = cpu_time };
+	struct op_source source = { &type, -1 };
+	struct op_event event = { .info = { 1, "ticks", "", .period = 1000,
+					    .flags = OP_EVENT_USER | OP_EVENT_SAMPLED,
+					    .unit_mask_text = "" } };
+	struct op_event_list events = { .items = &event, .count = 1 };
+	struct op_collector_options options = { .scope = OP_SCOPE_COMMAND,
+						.events = &events,
+						.session_dir = run.directory,
+						.session = "current",
+						.session_mode = 0700,
+						.producer = "test",
+						.command = "script",
+						.separate = "",
+						.no_kernel_symbols = true };
+	op_auto(op_collector) struct op_collector *collector = NULL;
+
+	assert_ok(op_collector_new(&options, &source, &collector));
+	assert_ok(op_collector_begin_slice(collector));
+	op_collector_step(collector);
+	assert_ok(op_collector_end_slice(collector));
+	assert_ok(op_profile_load(&(struct op_load_options){ .session_dir = run.directory },
+				  &run.profile));
+}
+
+// The samples that were given this program's function.
+static uint64_t named(void)
+{
+	const struct op_profile *profile = run.profile;
+	uint64_t count = 0;
+
+	op_vector_each(entry, &profile->samples) {
+		uint32_t symbol = op_sample_leaf(profile, entry)->symbol;
+		uint32_t function = profile->symbols.items[symbol].function;
+
+		if (op_equal(profile->functions.items[function].name, "fetch"))
+			count += entry->count;
+	}
+	return count;
+}
+
+UNIT_TEST(a_mapping_names_the_samples_after_it_until_it_is_replaced)
+{
+	start_program(PARENT, FAR);
+	sample(PARENT, FAR, 1);
+	cover_program(PARENT, FAR);
+	sample(PARENT, FAR, 2);
+	play();
+	assert_int_equal(named(), 1);
+	assert_int_equal(op_profile_sample_count(run.profile), 3);
+}
+
+UNIT_TEST(a_reused_pid_is_another_process)
+{
+	start_program(PARENT, FAR);
+	fork_child();
+	cover_program(CHILD, FAR);
+	sample(CHILD, FAR, 300);
+	add(OP_TRACE_EXIT, CHILD);
+	fork_child();
+	sample(CHILD, FAR, 400);
+	play();
+	assert_int_equal(named(), 400);
+	assert_int_equal(op_profile_sample_count(run.profile), 700);
+	assert_int_equal(run.profile->processes.count - 1, 2);
+}
+
+UNIT_TEST(a_lost_mapping_is_repaired)
+{
+	start_program(getpid(), 0);
+	cover_program(getpid(), 0);
+	sample(getpid(), 0, 1);
+	add(OP_TRACE_LOST_RECORDS, 0)->lost = 7;
+	sample(getpid(), 0, 2);
+	play();
+	assert_int_equal(named(), 2);
+	assert_int_equal(run.profile->recording.lost_records, 7);
+}
+
+UNIT_TEST(repair_works_when_the_exit_of_the_only_known_thread_was_lost)
+{
+	start_program(getpid(), 0);
+	run.script.items[0].tid = GONE_THREAD;
+	cover_program(getpid(), 0);
+	add(OP_TRACE_LOST_RECORDS, 0)->lost = 2;
+	sample(getpid(), 0, 2);
+	play();
+	assert_int_equal(named(), 2);
+}
+
+UNIT_TEST(a_reused_pid_whose_fork_was_lost_gets_no_old_names)
+{
+	start_program(CHILD, FAR);
+	sample(CHILD, FAR, 1);
+	add(OP_TRACE_EXIT, CHILD);
+	add(OP_TRACE_LOST_RECORDS, 0)->lost = 3;
+	sample(CHILD, FAR, 2);
+	play();
+	assert_int_equal(named(), 1);
+	assert_int_equal(op_profile_sample_count(run.profile), 3);
+}
+
+UNIT_TEST(loss_and_throttling_reach_the_report)
+{
+	op_auto(op_columns) struct op_columns columns = { 0 };
+	op_auto(op_strings) op_strings lines = { 0 };
+
+	start_program(PARENT, FAR);
+	sample(PARENT, FAR, 3);
+	add(OP_TRACE_LOST_SAMPLES, 0)->lost = 5;
+	add(OP_TRACE_THROTTLE, 0);
+	add(OP_TRACE_THROTTLE, 0);
+	play();
+	assert_ok(op_columns_split(&columns, run.profile, 0));
+	op_header_lines(run.profile, &columns, &lines);
+	assert_non_null(strstr(lines.items[2], "3 samples, 5 lost, 2 throttled"));
+}
+
+#define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		CASE(a_mapping_names_the_samples_after_it_until_it_is_replaced),
+		CASE(a_reused_pid_is_another_process),
+		CASE(a_lost_mapping_is_repaired),
+		CASE(repair_works_when_the_exit_of_the_only_known_thread_was_lost),
+		CASE(a_reused_pid_whose_fork_was_lost_gets_no_old_names),
+		CASE(loss_and_throttling_reach_the_report),
+	};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
