@@ -73,6 +73,18 @@ struct op_error *operf_destination_tidy(const struct operf_destination *destinat
 	return op_remove_tree(AT_FDCWD, displaced);
 }
 
+void operf_destination_abandon(const struct operf_destination *destination)
+{
+	op_auto_close int dir = open(destination->session_dir, O_PATH | O_DIRECTORY | O_CLOEXEC);
+
+	// This fails if another recorder got there first and left a session.
+	if (dir < 0 || unlinkat(dir, "samples", AT_REMOVEDIR))
+		return;
+	op_error_free(op_remove_tree(dir, OP_LOG_DIR));
+	unlinkat(dir, OP_LOCK_FILE, 0);
+	rmdir(destination->session_dir);
+}
+
 char *operf_destination_report_command(const struct operf_destination *destination)
 {
 	op_auto_free char *by_default = op_session_dir(NULL, NULL);

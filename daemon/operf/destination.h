@@ -19,5 +19,8 @@ OP_CHECK struct op_error *operf_destination_claim(const struct operf_destination
 OP_CHECK struct op_error *operf_destination_commit(const struct operf_destination *destination);
 // Deletes the session that the commit displaced.
 OP_CHECK struct op_error *operf_destination_tidy(const struct operf_destination *destination);
+// Removes a session directory that the claim created, since an empty one would hide the daemon's
+// from reports. The lock must still be held.
+void operf_destination_abandon(const struct operf_destination *destination);
 // The command that shows this session from the current directory. The caller frees it.
 char *operf_destination_report_command(const struct operf_destination *destination);

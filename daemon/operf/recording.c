@@ -243,10 +243,13 @@ int operf_record(const struct operf_options *options)
 		.options = options, .signals = -1, .target_ended = -1, .timer = -1, .lock = -1
 	};
 	int status = EXIT_FAILURE;
+	bool had_directory = !access(options->destination.session_dir, F_OK);
 	op_auto(op_error) struct op_error *error = set_up(&recording, &status);
 
 	if (error) {
 		op_cli_say("%s", error->message);
+		if (!had_directory && recording.lock >= 0)
+			operf_destination_abandon(&options->destination);
 		return status;
 	}
 	error = record(&recording);

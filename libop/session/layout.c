@@ -109,7 +109,7 @@ char *op_process_file_name(const struct op_process_id *id, const char *suffix)
 
 struct op_error *op_session_lock(const char *session_dir, int *fd)
 {
-	op_auto_free char *path = op_format("%s/lock", session_dir);
+	op_auto_free char *path = op_format("%s/" OP_LOCK_FILE, session_dir);
 	op_auto_close int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	struct flock whole = { .l_type = F_WRLCK };
 
@@ -132,7 +132,7 @@ struct op_error *op_session_lock(const char *session_dir, int *fd)
 
 pid_t op_session_lock_holder(const char *session_dir)
 {
-	op_auto_free char *path = op_format("%s/lock", session_dir);
+	op_auto_free char *path = op_format("%s/" OP_LOCK_FILE, session_dir);
 	op_auto_close int lock = open(path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	struct flock whole = { .l_type = F_RDLCK };
 	char text[16] = "";

@@ -16,6 +16,7 @@
 #define OP_CURRENT_SESSION "current"
 #define OP_PREVIOUS_SESSION "previous"
 #define OP_LOG_DIR "jprof"
+#define OP_LOCK_FILE "lock"
 
 #define OP_INFO_FILE "slice.opi"
 #define OP_NAMES_FILE "names.opn"

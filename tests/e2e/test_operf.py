@@ -274,3 +274,9 @@ def test_jvm_loads_the_agent_from_an_awkward_prefix(shell, scratch, jdk, prefix)
     shell.run(home / "operf", "sh", "-c", 'JPROF_DIR=$PWD/logs; mkdir logs; "$0" -version',
               jdk.java)
     assert os.listdir(scratch / "logs")
+
+
+@pytest.mark.parametrize("words", [["no-such-command"], ["-k", "/etc/passwd", "true"]])
+def test_failed_start_leaves_no_directory(shell, scratch, words):
+    assert shell.run("operf", *words, status=None).returncode > 0
+    assert not (scratch / "oprofile_data").exists()
