@@ -3,3 +3,5 @@ libop_a_SOURCES += \
 	%D%/maps.h \
 	%D%/task.c \
 	%D%/task.h
+
+FUZZ_TARGETS += tests/fuzz/proc_fuzz

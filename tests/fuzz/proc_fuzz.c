@@ -1,0 +1,33 @@
+#include "libop/proc/maps.h"
+#include "libop/proc/task.h"
+#include "tests/fuzz/fuzz.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	op_auto_free char *text = op_strndup(size ? (const char *)data : "", size);
+	struct op_task_status status;
+	struct op_task_stat stat;
+	struct op_mapping mapping;
+	bool executable;
+
+	if (op_mapping_parse(text, &mapping, &executable)) {
+		op_auto_free char *path = op_mapping_path(&mapping);
+
+		FUZZ_CHECK(mapping.start + mapping.size > mapping.start);
+		FUZZ_CHECK(*mapping.path && !strncmp(path, mapping.path, strlen(path)));
+	}
+	if (op_task_stat_parse(text, &stat))
+		FUZZ_CHECK(strlen(stat.comm) < OP_COMM_SIZE && strstr(text, stat.comm));
+	if (op_task_status_parse(text, &status))
+		FUZZ_CHECK(strstr(text, "\nUid:"));
+	return 0;
+}
+
+void fuzz_seeds(void)
+{
+	fuzz_add_text_seed("7f00a000-7f00c000 r-xp 00002000 fe:01 1234   /lib/a b.so (deleted)");
+	fuzz_add_text_seed("7f00a000-7f00c000 rwxp 00000000 00:00 0");
+	fuzz_add_text_seed("42 (a) (b) S 1 42 42 0 -1 4194560 9 0 0 0 1 2 0 0 20 0 1 0 777 8 9\n");
+	fuzz_add_text_seed("Name:\tx\nTgid:\t42\nPid:\t43\nUid:\t1\t2\t3\t4\nGid:\t5\t6\t7\t8\n"
+			   "NStgid:\t42\t1\nNSpid:\t43\t2\n");
+}
