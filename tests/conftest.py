@@ -6,6 +6,7 @@
         assert shell.report().percent(r"Some\\.method") > 50
 """
 import os
+import signal
 import tempfile
 from pathlib import Path
 from typing import Generator, Iterator
@@ -17,6 +18,13 @@ from harness.jdk import VERSIONS, Jdk, default_jdk, find_jdk
 from harness.paths import Unavailable, publish_build
 from harness.shell import Shell
 from harness.workloads import Workloads
+
+
+def pytest_configure() -> None:
+    # A background job or nohup ignores these, and the programs that tests signal would too.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    for number in signal.SIGQUIT, signal.SIGHUP:
+        signal.signal(number, signal.SIG_DFL)
 
 
 def pytest_generate_tests(metafunc: pytest.Metafunc) -> None:

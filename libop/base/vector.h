@@ -54,7 +54,7 @@ op_vector_with_room(void *items, size_t *capacity, size_t wanted, size_t item_si
 #define op_vector_last(vector) ((vector)->items[(vector)->count - 1])
 
 // Loops with `item` pointing at each element. The body must not grow the vector.
-#define op_vector_each(item, vector)                             \
+#define op_vector_each(item, vector)                               \
 	for (__typeof__(*(vector)->items) *item = (vector)->items; \
 	     (item) && (item) < (vector)->items + (vector)->count; (item)++)
 

@@ -55,7 +55,8 @@ def test_full_disk_spares_the_program_and_what_was_written(shell, workloads, scr
     holder = shell.start("unshare", "--mount", "sh", "-ec",
                          "mount -t tmpfs -o size=1m none disk; echo mounted; read -r _")
     holder.wait_for("mounted")
-    inside = [need_program("nsenter", "util-linux"), f"--target={holder.pid}", "--mount", "--wd"]
+    inside = [need_program("nsenter", "util-linux"), f"--target={holder.pid}", "--mount", "--root",
+              "--wd"]
     recorder = shell.start(*inside, "operf", "-d", "disk/data", "sh", "-ec",
                            '"$0" 5; sleep 2; cat /dev/zero >disk/filler || "$1" 30 wait',
                            workloads.native("self_timed.c"),

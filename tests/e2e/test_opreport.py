@@ -39,7 +39,8 @@ def test_sessions(shell, program):
     shell.run("operf", program, 1)
     assert shell.report("session:previous").total == first
     assert shell.report("session:current,previous").total > first
-    assert "session:current, session:previous" in shell.run("opreport", "session:x", status=1).stderr
+    missing = shell.run("opreport", "session:x", status=1)
+    assert "session:current, session:previous" in missing.stderr
 
 
 def test_processes_get_columns_until_merged(shell, workloads):
