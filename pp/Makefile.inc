@@ -8,3 +8,4 @@ include pp/jitconv/Makefile.inc
 include pp/model/Makefile.inc
 include pp/report/Makefile.inc
 include pp/annotate/Makefile.inc
+include pp/export/Makefile.inc

@@ -1,8 +1,12 @@
 libpp_a_SOURCES += \
 	pp/model/build.c \
 	pp/model/build.h \
+	pp/model/call_tree.c \
+	pp/model/call_tree.h \
 	pp/model/columns.c \
 	pp/model/columns.h \
+	pp/model/function_names.c \
+	pp/model/function_names.h \
 	pp/model/jit_frames.c \
 	pp/model/jit_frames.h \
 	pp/model/load.c \
@@ -11,6 +15,8 @@ libpp_a_SOURCES += \
 	pp/model/native_frames.h \
 	pp/model/profile.c \
 	pp/model/profile.h \
+	pp/model/selection.c \
+	pp/model/selection.h \
 	pp/model/slice.c \
 	pp/model/slice.h \
 	pp/model/slice_samples.c \

@@ -255,13 +255,17 @@ uint32_t op_profile_add_entry(struct op_profile *profile, uint32_t symbol)
 	return entries->items[symbol];
 }
 
-uint32_t op_profile_add_marker_function(struct op_profile *profile, enum op_marker marker)
+uint32_t op_profile_add_placeholder(struct op_profile *profile, const char *name)
 {
-	const char *name = op_marker_name(marker);
 	struct op_image_info image = { .kind = OP_IMAGE_SYNTHETIC, .path = name };
 
 	return op_profile_add_function(profile, op_profile_add_image(profile, &image),
 				       OP_NAMED_BY_MARKER, name);
+}
+
+uint32_t op_profile_add_marker_function(struct op_profile *profile, enum op_marker marker)
+{
+	return op_profile_add_placeholder(profile, op_marker_name(marker));
 }
 
 uint32_t op_profile_add_marker(struct op_profile *profile, enum op_marker marker)

@@ -24,7 +24,9 @@ uint32_t op_profile_add_line(struct op_profile *profile, const struct op_profile
 uint32_t op_profile_add_location(struct op_profile *profile, struct op_profile_location location);
 // The location of a symbol as a whole.
 uint32_t op_profile_add_entry(struct op_profile *profile, uint32_t symbol);
-// The function, or the location, of a frame that has no code behind it.
+// A function with no code behind it, in an image of the same name.
+uint32_t op_profile_add_placeholder(struct op_profile *profile, const char *name);
+// The function, or the location, of a marker frame.
 uint32_t op_profile_add_marker_function(struct op_profile *profile, enum op_marker marker);
 uint32_t op_profile_add_marker(struct op_profile *profile, enum op_marker marker);
 uint32_t op_profile_add_node(struct op_profile *profile, uint32_t parent, uint32_t location);

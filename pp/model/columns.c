@@ -86,17 +86,26 @@ static struct op_error *too_many_axes(const bool varies[AXIS_COUNT])
 			    op_buffer_as_text(&list), merge);
 }
 
-static struct op_error *choose_axis(const struct op_profile *profile, unsigned merge,
-				    enum op_axis *chosen)
+// A selection can leave contexts with no samples, and those get no column.
+static void list_contexts(const struct op_profile *profile, op_u32_vector *contexts)
+{
+	op_auto_free bool *used = op_alloc(profile->contexts.count, sizeof(*used));
+
+	op_vector_each(sample, &profile->samples)
+		used[sample->context] = true;
+	op_each_id(id, &profile->contexts) if (used[id]) op_vector_push(contexts, id);
+}
+
+static struct op_error *choose_axis(const struct op_profile *profile, const op_u32_vector *contexts,
+				    unsigned merge, enum op_axis *chosen)
 {
 	bool varies[AXIS_COUNT] = { false };
 	bool single_threaded = true;
 	int count = 0;
 
-	op_each_id(id, &profile->contexts)
-	{
-		struct point first = point_of(profile, 1, merge);
-		struct point point = point_of(profile, id, merge);
+	op_vector_each(id, contexts) {
+		struct point first = point_of(profile, contexts->items[0], merge);
+		struct point point = point_of(profile, *id, merge);
 
 		for (int axis = 0; axis < AXIS_COUNT; axis++)
 			varies[axis] |= point.along[axis] != first.along[axis];
@@ -131,15 +140,16 @@ struct op_error *op_columns_split(struct op_columns *columns, const struct op_pr
 				  unsigned merge)
 {
 	op_auto(op_map) struct op_map seen = { 0 };
+	op_auto(op_vector) op_u32_vector contexts = { 0 };
 
 	if (!op_profile_separates(profile, "cpu"))
 		merge |= OP_MERGE_CPU;
 	if (!op_profile_separates(profile, "thread"))
 		merge |= OP_MERGE_TGID | OP_MERGE_TID;
-	OP_TRY(choose_axis(profile, merge, &columns->axis));
-	op_each_id(id, &profile->contexts)
-	{
-		struct op_column column = column_of(profile, id, merge, columns->axis);
+	list_contexts(profile, &contexts);
+	OP_TRY(choose_axis(profile, &contexts, merge, &columns->axis));
+	op_vector_each(id, &contexts) {
+		struct op_column column = column_of(profile, *id, merge, columns->axis);
 
 		if (!op_map_get(&seen, op_pair(column.event, column.value)))
 			op_vector_push(&columns->list, column);
@@ -151,11 +161,10 @@ struct op_error *op_columns_split(struct op_columns *columns, const struct op_pr
 			   op_pair(columns->list.items[i].event, columns->list.items[i].value),
 			   i + 1);
 	op_vector_extend(&columns->of_context, profile->contexts.count);
-	op_each_id(id, &profile->contexts)
-	{
-		struct op_column column = column_of(profile, id, merge, columns->axis);
+	op_vector_each(id, &contexts) {
+		struct op_column column = column_of(profile, *id, merge, columns->axis);
 
-		columns->of_context.items[id] =
+		columns->of_context.items[*id] =
 			op_map_get(&seen, op_pair(column.event, column.value)) - 1;
 	}
 	op_vector_each(sample, &profile->samples)

@@ -156,6 +156,7 @@ struct op_profile {
 	OP_VECTOR(struct op_profile_sample) samples; // not a table: entry 0 is a sample
 
 	uint64_t denominator; // divides every weight and count
+	uint64_t filtered_count; // of the samples that op_select_stacks() removed
 	struct op_recording recording;
 	op_strings warnings; // for the user: what was damaged or missing
 	struct op_profile_index *index; // private to build.c

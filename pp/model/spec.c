@@ -8,6 +8,7 @@ static const struct tag {
 	const char *example;
 } tags[] = {
 	{ "session:", offsetof(struct op_spec, sessions), "session:previous" },
+	{ "event:", offsetof(struct op_spec, events), "event:cpu-clock" },
 };
 
 static op_strings *list_of(struct op_spec *spec, const struct tag *tag)

@@ -8,6 +8,7 @@
 // the current session.
 struct op_spec {
 	op_strings sessions; // names, or paths that start with "/" or "."
+	op_strings events; // names; see op_select_events()
 };
 
 // Adds NULL-terminated words to `spec`. Call op_spec_cleanup() either way.

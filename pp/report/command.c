@@ -6,23 +6,39 @@
 #include <signal.h>
 #include <stdio.h>
 
+#include "libop/base/file.h"
 #include "libop/base/io.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
+#include "pp/model/selection.h"
 #include "pp/report/percent.h"
 
 enum { WARNINGS_SHOWN = 20 };
 
 static const char *session_dir_option;
 static const char **merge_options;
+static const char **focus_options;
+static const char **ignore_options;
+static int collapse_recursion;
 
-const struct poptOption op_report_options[] = {
+const struct poptOption op_selection_options[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &session_dir_option, 0,
 	  "where the sessions are (default: $" OP_SESSION_DIR_VARIABLE ", ./" OP_LOCAL_SESSION_DIR
 	  " or " OP_DAEMON_SESSION_DIR ")",
 	  "DIR" },
+	{ "focus", 0, POPT_ARG_ARGV, (void *)&focus_options, 0,
+	  "keep only the stacks that have a matching frame", "REGEX" },
+	{ "ignore", 0, POPT_ARG_ARGV, (void *)&ignore_options, 0,
+	  "drop the stacks that have a matching frame", "REGEX" },
+	{ "collapse-recursion", 0, POPT_ARG_NONE, &collapse_recursion, 0,
+	  "show frames that repeat in a stack once", NULL },
+	POPT_TABLEEND
+};
+
+const struct poptOption op_report_options[] = {
 	{ "merge", 'm', POPT_ARG_ARGV, &merge_options, 0,
 	  "add together what differs by cpu, tid, tgid, unitmask, lib or all", "LIST" },
+	OP_SELECTION_OPTIONS,
 	POPT_TABLEEND
 };
 
@@ -33,6 +49,15 @@ static struct op_error *parse_merge(unsigned *merge)
 	op_cli_split_lists(merge_options, &words);
 	op_vector_each(word, &words)
 		OP_TRY(op_merge_parse(*word, merge));
+	return NULL;
+}
+
+static struct op_error *parse_filter(struct op_stack_filter *filter)
+{
+	for (const char **pattern = focus_options; pattern && *pattern; pattern++)
+		OP_TRY(op_error_context(op_stack_filter_add(filter, *pattern, false), "--focus"));
+	for (const char **pattern = ignore_options; pattern && *pattern; pattern++)
+		OP_TRY(op_error_context(op_stack_filter_add(filter, *pattern, true), "--ignore"));
 	return NULL;
 }
 
@@ -106,28 +131,75 @@ static struct op_error *no_samples(const struct op_profile *profile, const char 
 			"profile a longer run, or sample more often with 'operf -F HZ'");
 }
 
-struct op_error *op_report_input_load(struct op_report_input *input, const char *const *words,
-				      unsigned detail)
+static void warn_of_missing_stacks(const struct op_profile *profile)
+{
+	op_vector_each(sample, &profile->samples) {
+		const struct op_profile_context *context =
+			&profile->contexts.items[sample->context];
+
+		if (context->end == OP_END_LEAF_ONLY) {
+			op_cli_say(
+				"warning: %s was recorded without stacks, so its samples have no callers",
+				profile->events.items[context->event].info.name);
+			return;
+		}
+	}
+}
+
+static struct op_error *load(struct op_report_input *input, const struct op_spec *spec,
+			     unsigned detail)
 {
 	op_auto_free char *session_dir = op_session_dir(session_dir_option, NULL);
-	op_auto(op_spec) struct op_spec spec = { 0 };
-	struct op_load_options options = { session_dir, &spec, detail, 0 };
+	struct op_load_options options = { session_dir, spec, detail, 0 };
 
 	if (session_dir_option && !*session_dir_option)
 		return op_error_new("--session-dir needs a directory");
-	OP_TRY(parse_merge(&input->merge));
-	OP_TRY(op_spec_parse(&spec, words));
-	if (!(input->merge & OP_MERGE_CPU))
-		options.detail |= OP_LOAD_SEPARATED_CPUS;
-	if (!(input->merge & OP_MERGE_TID))
-		options.detail |= OP_LOAD_SEPARATED_THREADS;
 	if (!session_dir_option)
 		announce_directory(session_dir);
 	OP_TRY(op_profile_load(&options, &input->profile));
 	warn(input->profile);
+	return input->profile->samples.count ? NULL : no_samples(input->profile, session_dir);
+}
+
+struct op_error *op_report_input_select(struct op_report_input *input, const char *const *words,
+					unsigned detail)
+{
+	op_auto(op_spec) struct op_spec spec = { 0 };
+	op_auto(op_stack_filter) struct op_stack_filter filter = { 0 };
+
+	OP_TRY(op_spec_parse(&spec, words));
+	OP_TRY(parse_filter(&filter));
+	if (filter.patterns.count)
+		detail |= OP_LOAD_STACKS | OP_LOAD_LINES;
+	OP_TRY(load(input, &spec, detail));
+	if (spec.events.count)
+		OP_TRY(op_select_events(input->profile, &spec.events));
+	if (detail & OP_LOAD_STACKS)
+		warn_of_missing_stacks(input->profile);
+	input->default_event = op_default_event(input->profile);
+	op_select_stacks(input->profile, &filter);
 	if (!input->profile->samples.count)
-		return no_samples(input->profile, session_dir);
+		return op_error_new(
+			"no stack passes --focus and --ignore; 'opreport --tree -t 0' shows the names that they are matched against");
+	return NULL;
+}
+
+struct op_error *op_report_input_load(struct op_report_input *input, const char *const *words,
+				      unsigned detail)
+{
+	OP_TRY(parse_merge(&input->merge));
+	if (!(input->merge & OP_MERGE_CPU))
+		detail |= OP_LOAD_SEPARATED_CPUS;
+	if (!(input->merge & OP_MERGE_TID))
+		detail |= OP_LOAD_SEPARATED_THREADS;
+	OP_TRY(op_report_input_select(input, words, detail));
 	return op_columns_split(&input->columns, input->profile, input->merge);
+}
+
+void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree)
+{
+	op_call_tree_build(tree, input->profile,
+			   &(struct op_call_tree_options){ inlined, collapse_recursion });
 }
 
 void op_report_input_cleanup(struct op_report_input *input)
@@ -136,12 +208,34 @@ void op_report_input_cleanup(struct op_report_input *input)
 	op_profile_cleanup(&input->profile);
 }
 
+// A device, a pipe, a link that leads nowhere and a name for an open descriptor must stay.
+static bool can_replace(const char *path)
+{
+	struct stat status;
+
+	if (op_after_prefix(path, "/dev/std") || op_after_prefix(path, "/dev/fd/") ||
+	    op_after_prefix(path, "/proc/"))
+		return false;
+	return lstat(path, &status) || (!stat(path, &status) && S_ISREG(status.st_mode));
+}
+
+static struct op_error *replace(const char *path, struct op_bytes contents)
+{
+	op_auto_free char *target = realpath(path, NULL);
+	struct stat status = { .st_mode = 0666 };
+
+	if (target && (access(target, W_OK) || stat(target, &status)))
+		return op_error_sys(errno, "cannot write %s", path);
+	return op_replace_file(AT_FDCWD, target ?: path, status.st_mode & 0777, contents);
+}
+
 struct op_error *op_report_write(const char *path, const struct op_buffer *report)
 {
 	if (report->failed)
 		op_out_of_memory();
 	signal(SIGPIPE, SIG_IGN);
-	// Not by rename, since the path may be a device or a pipe.
+	if (path && can_replace(path))
+		return replace(path, op_buffer_bytes(report));
 	op_auto_close int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) :
 				      dup(STDOUT_FILENO);
 	if (fd >= 0 && op_write_all(fd, report->data, report->size) && !close(op_take_fd(&fd)))

@@ -27,8 +27,7 @@ static const struct op_command command = {
 	.name = "opreport",
 	.arguments = "[OPTION...] [PROFILE SPECIFICATION]",
 	.summary = "Show where a recording's samples fell, by image or by function.",
-	.epilogue = "Profile specification:\n"
-		    "  session:LIST    the sessions to read, by name or path (default: current)",
+	.epilogue = OP_SPECIFICATION_HELP,
 	.options = options,
 };
 

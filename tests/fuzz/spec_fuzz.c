@@ -4,7 +4,7 @@
 
 void fuzz_seeds(void)
 {
-	fuzz_add_text_seed("session:current");
+	fuzz_add_text_seed("session:current\nevent:cycles");
 	fuzz_add_text_seed("session:a\\,b,./c\nsession:/d");
 }
 
@@ -19,7 +19,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		op_vector_push(&words, strsep(&rest, "\n"));
 	while (op_vector_last(&words));
 	op_auto(op_error) struct op_error *error = op_spec_parse(&spec, words.items);
-	FUZZ_CHECK(error || spec.sessions.count);
+	FUZZ_CHECK(error || spec.sessions.count || spec.events.count);
 	op_vector_each(session, &spec.sessions)
 		FUZZ_CHECK(**session);
 	return 0;

@@ -1,0 +1,9 @@
+libpp_a_SOURCES += \
+	%D%/folded.c \
+	%D%/folded.h \
+	%D%/format.c \
+	%D%/format.h
+
+bin_PROGRAMS += opexport
+opexport_SOURCES = %D%/opexport.c
+opexport_LDADD = $(LIBPP)

@@ -1,0 +1,28 @@
+#include "pp/export/format.h"
+
+#include "libop/base/text.h"
+#include "pp/export/folded.h"
+
+static const struct op_export_format formats[] = {
+	{ "folded", ".folded", op_write_folded },
+};
+
+struct op_error *op_export_format_find(const char *name, const char *path,
+				       const struct op_export_format **format)
+{
+	op_auto(op_buffer) struct op_buffer known = { 0 };
+
+	for (*format = formats; *format < formats + OP_LENGTH(formats); ++*format) {
+		if (name ? op_equal(name, (*format)->name) :
+			   !path || op_has_suffix(path, (*format)->extension))
+			return NULL;
+		op_buffer_printf(&known, "%s%s (%s)", known.size ? ", " : "", (*format)->name,
+				 (*format)->extension);
+	}
+	if (name)
+		return op_error_new("'%s' is not a format; choose from: %s", name,
+				    op_buffer_as_text(&known));
+	return op_error_new("the name %s does not say which format to write; give --format, one "
+			    "of: %s",
+			    path, op_buffer_as_text(&known));
+}

@@ -1,0 +1,25 @@
+// The formats that opexport writes.
+#pragma once
+
+#include "libop/base/buffer.h"
+#include "libop/base/error.h"
+#include "pp/model/call_tree.h"
+
+struct op_export {
+	const struct op_profile *profile;
+	const struct op_call_tree *tree; // with inlined frames
+	uint32_t event; // the one to write
+	bool threads; // keep each thread's stacks apart
+};
+
+struct op_export_format {
+	const char *name;
+	const char *extension;
+	// Appends the whole file.
+	void (*write)(struct op_buffer *out, const struct op_export *export);
+};
+
+// The format with this name; with none, the one that the path's extension stands for; with
+// neither, folded.
+OP_CHECK struct op_error *op_export_format_find(const char *name, const char *path,
+						const struct op_export_format **format);

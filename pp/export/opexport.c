@@ -1,0 +1,64 @@
+// opexport: a recording's stacks, in a format that other tools read.
+#include "pp/export/format.h"
+#include "pp/report/command.h"
+
+static const char *format_name;
+static const char *output_file;
+static int threads;
+
+static const struct poptOption options[] = {
+	{ "format", 0, POPT_ARG_STRING, &format_name, 0,
+	  "folded (default: as the output file's extension says, else folded)", "FORMAT" },
+	{ "output-file", 'o', POPT_ARG_STRING, &output_file, 0,
+	  "write to a file, not to standard output", "FILE" },
+	{ "threads", 0, POPT_ARG_NONE, &threads, 0, "put the thread's name before each stack",
+	  NULL },
+	OP_SELECTION_OPTIONS,
+	POPT_TABLEEND
+};
+
+static const struct op_command command = {
+	.name = "opexport",
+	.arguments = "[OPTION...] [PROFILE SPECIFICATION]",
+	.summary = "Write a recording's stacks in a format that other tools read.",
+	.epilogue = OP_SPECIFICATION_HELP,
+	.options = options,
+};
+
+static void announce_choice(const struct op_profile *profile, uint32_t event)
+{
+	op_vector_each(sample, &profile->samples) {
+		uint32_t other = profile->contexts.items[sample->context].event;
+
+		if (other != event) {
+			op_cli_say(
+				"the format holds one event, so this is %s alone; choose another "
+				"as in event:%s",
+				profile->events.items[event].info.name,
+				profile->events.items[other].info.name);
+			return;
+		}
+	}
+}
+
+static struct op_error *run(const char *const *words)
+{
+	op_auto(op_report_input) struct op_report_input input = { 0 };
+	op_auto(op_call_tree) struct op_call_tree tree = { 0 };
+	op_auto(op_buffer) struct op_buffer out = { 0 };
+	const struct op_export_format *format;
+
+	OP_TRY(op_export_format_find(format_name, output_file, &format));
+	OP_TRY(op_report_input_select(
+		&input, words, OP_LOAD_STACKS | OP_LOAD_LINES | (threads ? OP_LOAD_THREADS : 0)));
+	op_report_input_tree(&input, true, &tree);
+	struct op_export export = { input.profile, &tree, input.default_event, threads };
+	announce_choice(input.profile, export.event);
+	format->write(&out, &export);
+	return op_report_write(output_file, &out);
+}
+
+int main(int argc, const char **argv)
+{
+	return op_cli_finish(run(op_cli_parse(&command, argc, argv)));
+}

@@ -1,0 +1,120 @@
+#include "pp/model/call_tree.h"
+
+#include "pp/model/build.h"
+
+struct builder {
+	struct op_call_tree *tree;
+	struct op_profile *profile;
+	const struct op_call_tree_options *options;
+	struct op_map steps; // from a node and a function to the node that calling it leads to
+	op_u32_vector translated[2]; // the profile's nodes, in whole stacks and in cut ones
+	op_u32_vector pending;
+	op_u32_vector chain;
+};
+
+static void builder_cleanup(struct builder *builder)
+{
+	op_map_cleanup(&builder->steps);
+	op_vector_cleanup(&builder->translated[false]);
+	op_vector_cleanup(&builder->translated[true]);
+	op_vector_cleanup(&builder->pending);
+	op_vector_cleanup(&builder->chain);
+}
+
+bool op_stack_is_cut(enum op_stack_end end)
+{
+	// A virtual thread's stack has a marker of its own where the rest would be.
+	return end != OP_END_LEAF_ONLY && end != OP_END_ROOT && end != OP_END_UNCHECKED &&
+	       end != OP_END_CONTINUATION;
+}
+
+// If this call would make the stack end in the same frames twice, the node that ends the first
+// of the two; else 0.
+static uint32_t start_of_repeat(const struct op_call_tree *tree, uint32_t parent, uint32_t function)
+{
+	uint32_t functions[2 * OP_CYCLE_LIMIT] = { function };
+	uint32_t nodes[2 * OP_CYCLE_LIMIT];
+	size_t depth = 1;
+
+	for (; parent && depth < OP_LENGTH(nodes); parent = tree->nodes.items[parent].parent) {
+		functions[depth] = tree->nodes.items[parent].function;
+		nodes[depth++] = parent;
+	}
+	for (size_t cycle = 1; 2 * cycle <= depth; cycle++)
+		if (functions[cycle] == function &&
+		    !memcmp(functions, functions + cycle, cycle * sizeof(*functions)))
+			return nodes[cycle];
+	return 0;
+}
+
+static uint32_t call(struct builder *builder, uint32_t parent, uint32_t function)
+{
+	uint32_t node = op_map_get(&builder->steps, op_pair(parent, function));
+
+	if (node)
+		return node;
+	if (builder->options->collapse_recursion)
+		node = start_of_repeat(builder->tree, parent, function);
+	if (!node)
+		node = op_vector_push(&builder->tree->nodes,
+				      (struct op_call_node){ parent, function });
+	op_map_put(&builder->steps, op_pair(parent, function), node);
+	return node;
+}
+
+static uint32_t enter_location(struct builder *builder, uint32_t node, uint32_t id)
+{
+	const struct op_profile *profile = builder->profile;
+	const struct op_profile_location *location = &profile->locations.items[id];
+	const struct op_profile_line *line = &profile->lines.items[location->line];
+
+	node = call(builder, node, profile->symbols.items[location->symbol].function);
+	if (!builder->options->inlined)
+		return node;
+	for (; line->caller; line = &profile->lines.items[line->caller])
+		op_vector_push(&builder->chain, line->function);
+	while (builder->chain.count)
+		node = call(builder, node, builder->chain.items[--builder->chain.count]);
+	return node;
+}
+
+static uint32_t translate(struct builder *builder, uint32_t stack, bool cut)
+{
+	struct op_profile *profile = builder->profile;
+	op_u32_vector *known = &builder->translated[cut];
+
+	op_vector_extend(known, profile->nodes.count);
+	if (cut && !known->items[0])
+		known->items[0] =
+			call(builder, 0, op_profile_add_placeholder(profile, OP_CUT_FRAME));
+	for (; stack && !known->items[stack]; stack = profile->nodes.items[stack].parent)
+		op_vector_push(&builder->pending, stack);
+	uint32_t node = known->items[stack];
+	while (builder->pending.count) {
+		stack = builder->pending.items[--builder->pending.count];
+		node = enter_location(builder, node, profile->nodes.items[stack].location);
+		known->items[stack] = node;
+	}
+	return node;
+}
+
+void op_call_tree_build(struct op_call_tree *tree, struct op_profile *profile,
+			const struct op_call_tree_options *options)
+{
+	op_auto(builder) struct builder builder = { .tree = tree,
+						    .profile = profile,
+						    .options = options };
+
+	op_vector_extend(&tree->nodes, 1);
+	op_vector_each(sample, &profile->samples) {
+		bool cut = op_stack_is_cut(profile->contexts.items[sample->context].end);
+
+		op_vector_push(&tree->of_sample, translate(&builder, sample->node, cut));
+	}
+}
+
+void op_call_tree_cleanup(struct op_call_tree *tree)
+{
+	op_vector_cleanup(&tree->nodes);
+	op_vector_cleanup(&tree->of_sample);
+}

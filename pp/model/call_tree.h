@@ -1,0 +1,36 @@
+// A profile's stacks as one tree of functions, which is what every consumer of stacks starts from.
+// Samples that --focus and --ignore reject are gone by then: see selection.h.
+#pragma once
+
+#include "libop/base/map.h"
+#include "pp/model/profile.h"
+
+// The first frame of every stack that is known to lack its root.
+#define OP_CUT_FRAME "[cut]"
+
+enum { OP_CYCLE_LIMIT = 32 }; // the most frames in a cycle that can be collapsed
+
+struct op_call_tree_options {
+	bool inlined; // inlined functions are frames; this needs OP_LOAD_LINES
+	// Frames that repeat those just before them are dropped: a;b;b;c and a;b;a;b;c both become
+	// a;b;c. Every function keeps its total and its own samples.
+	bool collapse_recursion;
+};
+
+struct op_call_node {
+	uint32_t parent; // always a smaller id
+	uint32_t function;
+};
+
+// Node 0 has no function, and is the parent of all roots. Some nodes may have no sample below them.
+struct op_call_tree {
+	OP_VECTOR(struct op_call_node) nodes;
+	op_u32_vector of_sample; // for each of the profile's samples, the node of its leaf
+};
+
+// Fills a zeroed tree. It may add OP_CUT_FRAME to the profile's functions.
+void op_call_tree_build(struct op_call_tree *tree, struct op_profile *profile,
+			const struct op_call_tree_options *options);
+void op_call_tree_cleanup(struct op_call_tree *tree);
+
+bool op_stack_is_cut(enum op_stack_end end);
