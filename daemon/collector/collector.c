@@ -13,7 +13,7 @@ enum { LARGEST_STACK_COPY = 65528 }; // the kernel's limit
 // Milliseconds between steps.
 enum {
 	SOON = 2, // also gathers a burst of records into one step
-	WHILE_BUSY = 25, // what a sample refers to in a live process must be read promptly
+	WHILE_BUSY = 50, // what a sample refers to in a live process must be read promptly
 	WHILE_IDLE = 250,
 };
 
@@ -119,6 +119,7 @@ static void take_in(struct op_collector *collector)
 	struct op_trace trace;
 
 	collector->context.round++;
+	op_memory_cache_expire(&collector->context.memory);
 	collector->busy = false;
 	while (source->type->next(source, &trace)) {
 		collector->busy = true;

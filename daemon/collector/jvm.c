@@ -8,9 +8,9 @@
 
 // A class can be unloaded and another take its memory, so a method is checked again now and then:
 // soon while it is new, and less often once it has lasted.
-#define LONGEST_TRUST (250 * OP_MILLISECOND)
+#define LONGEST_TRUST OP_SECOND
 #define RETRY_INTERVAL (100 * OP_MILLISECOND)
-enum { TRUST_DIVISOR = 8, METHOD_LIMIT = 1 << 17 };
+enum { TRUST_DIVISOR = 4, METHOD_LIMIT = 1 << 17 };
 
 struct method {
 	uint32_t id; // in the code file
@@ -21,6 +21,7 @@ struct method {
 
 struct op_jvm {
 	struct op_process *process;
+	struct op_memory_cache *memory;
 	enum { UNOPENED, READABLE, UNREADABLE } state;
 	uint64_t next_attempt;
 	int denial; // the errno of a read that failed through no fault of its address
@@ -31,11 +32,12 @@ struct op_jvm {
 	OP_VECTOR(struct method) methods;
 };
 
-static struct op_jvm *jvm_of(struct op_process *process)
+static struct op_jvm *jvm_of(struct op_collector_context *context, struct op_process *process)
 {
 	if (!process->jvm) {
 		process->jvm = op_new(struct op_jvm);
 		process->jvm->process = process;
+		process->jvm->memory = &context->memory;
 	}
 	return process->jvm;
 }
@@ -62,7 +64,7 @@ void op_jvm_free(struct op_jvm *jvm)
 
 void op_jvm_note_unknown(struct op_collector_context *context, struct op_process *process)
 {
-	struct op_jvm *jvm = jvm_of(process);
+	struct op_jvm *jvm = jvm_of(context, process);
 
 	if (jvm->told_unknown)
 		return;
@@ -85,8 +87,8 @@ static bool read_memory(void *context, uint64_t address, void *data, size_t size
 {
 	struct op_jvm *jvm = context;
 
-	return note_result(
-		jvm, op_proc_read_memory((pid_t)jvm->process->running_tid, address, data, size));
+	return note_result(jvm, op_memory_cache_read(jvm->memory, (pid_t)jvm->process->running_tid,
+						     address, data, size));
 }
 
 struct library {
@@ -205,7 +207,7 @@ static const struct method *find_method(struct op_jvm *jvm, uint64_t address, ui
 bool op_jvm_name_frame(struct op_collector_context *context, struct op_process *process,
 		       const struct op_interpreted_frame *found, struct op_frame *frame)
 {
-	struct op_jvm *jvm = jvm_of(process);
+	struct op_jvm *jvm = jvm_of(context, process);
 
 	if (!open_tables(context, jvm))
 		return true;

@@ -157,10 +157,10 @@ void op_output_flush(struct op_outputs *outputs, struct op_process *process)
 	if (output->code.size) {
 		op_auto_free char *name = op_process_file_name(&process->id, OP_CODE_SUFFIX);
 
-		if (op_slice_write(outputs->slice, name, OP_FILE_CODE, &output->code)) {
-			outputs->slice->has_new_code = true;
-			op_buffer_cleanup(&output->code);
-		}
+		outputs->slice->has_new_code |=
+			op_slice_write(outputs->slice, name, OP_FILE_CODE, &output->code);
+	} else {
+		op_buffer_cleanup(&output->code);
 	}
 	if (output->changed)
 		flush_samples(outputs, process);

@@ -5,16 +5,20 @@
 #include "libop/hotspot/rules.h"
 #include "libop/unwind/generated.h"
 
-enum { SITE_LIMIT = 1 << 18 };
+enum { SITE_LIMIT = 3 << 16 };
 
 struct site {
+	uint64_t key; // 0 marks a free slot
 	struct op_walk_site known;
 	const struct op_live_code *code; // if it is in generated code, which may end
 };
 
+// Each frame of each sample is looked up here with the CPU's caches cold, so the sites lie in the
+// hash table itself.
 struct op_sites {
-	struct op_map by_address; // to the index plus one
-	OP_VECTOR(struct site) all;
+	struct site *slots;
+	size_t capacity; // a power of two
+	size_t count;
 	struct op_intern rules;
 };
 
@@ -24,16 +28,48 @@ void op_sites_forget(struct op_process *process)
 
 	if (!sites)
 		return;
-	op_map_cleanup(&sites->by_address);
-	op_vector_cleanup(&sites->all);
+	free(sites->slots);
 	op_intern_cleanup(&sites->rules);
 	free(sites);
 }
 
 void op_sites_trim(struct op_process *process)
 {
-	if (process->sites && process->sites->all.count >= SITE_LIMIT)
+	if (process->sites && process->sites->count >= SITE_LIMIT)
 		op_sites_forget(process);
+}
+
+static uint64_t key_of(uint64_t address, bool is_caller)
+{
+	return address << 1 | is_caller;
+}
+
+static struct site *probe(const struct op_sites *sites, uint64_t key)
+{
+	size_t at = op_hash_u64(key) & (sites->capacity - 1);
+
+	while (sites->slots[at].key && sites->slots[at].key != key)
+		at = (at + 1) & (sites->capacity - 1);
+	return &sites->slots[at];
+}
+
+static const struct op_walk_site *remember(struct op_sites *sites, uint64_t key, struct site site)
+{
+	if (sites->count >= sites->capacity / 4 * 3) {
+		op_auto_free struct site *old = sites->slots;
+		size_t old_capacity = sites->capacity;
+
+		sites->capacity = OP_MAX(2 * old_capacity, 32);
+		sites->slots = op_alloc(sites->capacity, sizeof(*sites->slots));
+		for (size_t i = 0; i < old_capacity; i++)
+			if (old[i].key)
+				*probe(sites, old[i].key) = old[i];
+	}
+	struct site *slot = probe(sites, key);
+	sites->count += !slot->key;
+	*slot = site;
+	slot->key = key;
+	return &slot->known;
 }
 
 static const struct op_rule *share(struct op_sites *sites, struct op_rule rule)
@@ -54,7 +90,8 @@ static struct site in_code(struct op_sites *sites, const struct op_live_code *li
 					  op_generated_follows_call(OP_HOST_CPU, code, offset + 1));
 
 	return (struct site){
-		{ { OP_FRAME_CODE, code->id, offset }, share(sites, rule), follows_call }, live
+		.known = { { OP_FRAME_CODE, code->id, offset }, share(sites, rule), follows_call },
+		.code = live
 	};
 }
 
@@ -93,29 +130,22 @@ learn(struct op_collector_context *context, struct op_process *process, uint64_t
 	if (!process->sites)
 		process->sites = op_new(struct op_sites);
 	struct op_sites *sites = process->sites;
-	size_t index =
-		op_vector_push(&sites->all, live ? in_code(sites, live, address, is_caller) :
-						   in_image(context->images, sites, mapped->image,
-							    address - mapped->bias, is_caller));
-	op_map_put(&sites->by_address, address << 1 | is_caller, index + 1);
-	return &sites->all.items[index].known;
+	return remember(sites, key_of(address, is_caller),
+			live ? in_code(sites, live, address, is_caller) :
+			       in_image(context->images, sites, mapped->image,
+					address - mapped->bias, is_caller));
 }
 
 const struct op_walk_site *op_site_at(struct op_collector_context *context,
 				      struct op_process *process, uint64_t address, bool is_caller)
 {
-	const struct op_sites *sites = process->sites;
-
 	// The top half is the kernel's, and would not fit in the key.
-	if (address >> 63)
+	if (address >> 63 || !address)
 		return NULL;
-	uint64_t number = sites ? op_map_get(&sites->by_address, address << 1 | is_caller) : 0;
-	if (number) {
-		const struct site *site = &sites->all.items[number - 1];
-
-		if (!site->code || !site->code->ended)
-			return &site->known;
-	}
+	const struct site *site =
+		process->sites ? probe(process->sites, key_of(address, is_caller)) : NULL;
+	if (site && site->key && !(site->code && site->code->ended))
+		return &site->known;
 	return learn(context, process, address, is_caller);
 }
 

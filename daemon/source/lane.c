@@ -11,8 +11,8 @@
 #include "libop/event/open.h"
 
 enum {
-	WAKE_UPS_PER_RING = 4,
-	PILE_SIZE = 1 << 20, // of queued bytes, worth waking the collector for
+	WAKE_UPS_PER_RING = 3,
+	PILE_SIZE = 2 << 20, // of queued bytes, worth waking the collector for
 	RECORD_RESERVE = 4 << 20, // of the queue, beyond what samples may fill
 	RECORD_PAUSE_MS = 1,
 	READER_STACK_SIZE = 256 << 10,

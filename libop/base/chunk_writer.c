@@ -6,9 +6,10 @@
 
 #include "libop/base/io.h"
 
-enum { COMPRESSION_LEVEL = 1, WORTH_COMPRESSING = 128 };
+// Machine code is most of what is written and gains little from more effort.
+enum { USUAL_LEVEL = 1, CODE_LEVEL = -2, WORTH_COMPRESSING = 128 };
 
-static void pack(struct op_chunk_writer *writer, const uint8_t *records, size_t size)
+static void pack(struct op_chunk_writer *writer, const uint8_t *records, size_t size, int level)
 {
 	uint8_t *chunk = op_buffer_room(&writer->packed, OP_CHUNK_HEADER_SIZE + size);
 	size_t stored = size;
@@ -20,7 +21,7 @@ static void pack(struct op_chunk_writer *writer, const uint8_t *records, size_t 
 	// With no more room than the input, zstd fails whenever it would not pay.
 	if (size >= WORTH_COMPRESSING)
 		stored = ZSTD_compressCCtx(writer->zstd, chunk + OP_CHUNK_HEADER_SIZE, size - 1,
-					   records, size, COMPRESSION_LEVEL);
+					   records, size, level);
 	if (stored >= size) {
 		stored = size;
 		memcpy(chunk + OP_CHUNK_HEADER_SIZE, records, size);
@@ -67,7 +68,8 @@ struct op_error *op_chunk_writer_append(struct op_chunk_writer *writer, int dir,
 		if (!length)
 			return op_error_new("a record for %s is larger than the limit of %d MiB",
 					    name, OP_CHUNK_LIMIT >> 20);
-		pack(writer, records->data + done, length);
+		pack(writer, records->data + done, length,
+		     kind == OP_FILE_CODE ? CODE_LEVEL : USUAL_LEVEL);
 	}
 	if (!op_write_all(fd, writer->packed.data, writer->packed.size)) {
 		struct op_error *error = op_error_sys(errno, "cannot write %s", name);

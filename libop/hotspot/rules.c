@@ -144,12 +144,31 @@ static void find_method_rule(struct search *search, uint32_t start, bool is_call
 		   is_caller ? CALL_SITE_BUDGET : METHOD_BUDGET, follow_method, search);
 }
 
-// Adapters and dispatch stubs end by jumping to the callee.
+// A stub that passes an exception to the caller's handler pops the return address first.
+static bool handler_jump_step(struct search *search, const struct op_machine *machine)
+{
+	const struct op_cpu *cpu = search->cpu;
+	struct op_value sp = machine->registers[cpu->sp];
+	struct op_value popped = op_machine_load(machine, cpu->sp, -8);
+	struct op_value top = op_value_at(cpu->sp, sp.offsets[0]);
+	struct op_value left = op_machine_load(machine, cpu->sp, 0);
+
+	if (cpu->link != OP_NO_REGISTER || !is_plain(sp, cpu->sp) || sp.offsets[0] <= 0 ||
+	    memcmp(&left, &top, sizeof(top)) != 0)
+		return false;
+	for (unsigned reg = 0; reg < cpu->pc; reg++)
+		if (reg != cpu->fp && !memcmp(&machine->registers[reg], &popped, sizeof(popped)))
+			return op_machine_step(cpu, machine, popped, &search->rule.step);
+	return false;
+}
+
+// Stubs that do not return end by jumping to a callee or a handler.
 static enum op_verdict follow_to_dispatch(void *context, const struct op_machine *machine,
 					  size_t offset, const struct op_instruction *instruction)
 {
 	(void)offset;
-	return instruction->flow == OP_FLOW_JUMP_INDIRECT && tail_call_step(context, machine) ?
+	return instruction->flow == OP_FLOW_JUMP_INDIRECT && (handler_jump_step(context, machine) ||
+							      tail_call_step(context, machine)) ?
 		       OP_EXPLORE_FOUND :
 		       OP_EXPLORE_ON;
 }
@@ -195,9 +214,10 @@ static void find_stub_rule(struct search *search, uint32_t start, bool is_caller
 			search->rule.step = op_step_frameless(cpu);
 	} else if (op_explore_to_return(cpu, code->bytes, start, STUB_BUDGET, &step)) {
 		search->rule.step = step;
-	} else if (!size && !is_caller &&
-		   !op_explore(cpu, code->bytes, start, STUB_BUDGET, follow_to_dispatch, search)) {
-		search->rule.step = op_step_frameless(cpu);
+	} else if (!size || !is_caller) {
+		if (!op_explore(cpu, code->bytes, start, STUB_BUDGET, follow_to_dispatch, search) &&
+		    !size && !is_caller)
+			search->rule.step = op_step_frameless(cpu);
 	}
 }
 

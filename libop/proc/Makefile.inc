@@ -1,6 +1,8 @@
 libop_a_SOURCES += \
 	%D%/maps.c \
 	%D%/maps.h \
+	%D%/memory.c \
+	%D%/memory.h \
 	%D%/task.c \
 	%D%/task.h
 

@@ -32,8 +32,10 @@ struct table {
 	struct op_intern thread_ids;
 	OP_VECTOR(struct thread) threads;
 	struct op_intern contexts;
-	struct op_intern frames;
-	struct op_map nodes;
+	struct op_map frames; // by their 64-bit hash
+	// Most nodes are the first child of the node before them, and need no hashing.
+	op_u32_vector first_children; // each node's frame if it is such a child, else 0
+	struct op_map other_children; // by parent and frame
 };
 
 // What has been added since the last drain.
@@ -74,8 +76,8 @@ static void begin_batch(struct op_sample_writer *writer)
 	op_buffer_cleanup(&batch->frames);
 	for (int i = 0; i < OP_COLUMN_COUNT; i++)
 		op_buffer_cleanup(&batch->columns[i]);
-	*batch = (struct batch){ .frames_before = op_intern_count(&writer->table.frames),
-				 .nodes_before = writer->table.nodes.count };
+	*batch = (struct batch){ .frames_before = writer->table.frames.count,
+				 .nodes_before = writer->table.first_children.count };
 }
 
 void op_sample_writer_restart(struct op_sample_writer *writer)
@@ -89,8 +91,9 @@ void op_sample_writer_restart(struct op_sample_writer *writer)
 	op_vector_cleanup(&table->threads);
 	op_intern_cleanup(&table->thread_ids);
 	op_intern_cleanup(&table->contexts);
-	op_intern_cleanup(&table->frames);
-	op_map_cleanup(&table->nodes);
+	op_map_cleanup(&table->frames);
+	op_vector_cleanup(&table->first_children);
+	op_map_cleanup(&table->other_children);
 	*table = (struct table){ 0 };
 	writer->serial++;
 	begin_batch(writer);
@@ -193,25 +196,41 @@ static uint32_t context_id(struct op_sample_writer *writer, const struct op_samp
 	return id;
 }
 
+static uint32_t frame_id(struct op_sample_writer *writer, const struct op_frame *frame)
+{
+	struct op_map *frames = &writer->table.frames;
+	uint64_t key = op_hash(frame, sizeof(*frame));
+	uint32_t id = op_map_get(frames, key);
+
+	if (id)
+		return id;
+	op_buffer_varint(&writer->batch.frames,
+			 (uint64_t)frame->owner << OP_FRAME_KIND_BITS | frame->kind);
+	op_buffer_varint(&writer->batch.frames, frame->offset);
+	op_map_put(frames, key, frames->count + 1);
+	return frames->count;
+}
+
 // The node for `frame` below `parent`. If it is new, this adds it to the frame column.
 static uint32_t node_id(struct op_sample_writer *writer, uint32_t parent,
 			const struct op_frame *frame)
 {
 	struct table *table = &writer->table;
-	size_t known = op_intern_count(&table->frames);
-	uint32_t id = op_intern_add(&table->frames, frame, sizeof(*frame));
-	uint32_t node = op_map_get(&table->nodes, op_pair(parent, id));
+	size_t known_frames = table->frames.count;
+	uint32_t newest = table->first_children.count;
+	uint32_t id = frame_id(writer, frame);
 
-	if (node)
-		return node;
-	if (id > known) {
-		op_buffer_varint(&writer->batch.frames,
-				 (uint64_t)frame->owner << OP_FRAME_KIND_BITS | frame->kind);
-		op_buffer_varint(&writer->batch.frames, frame->offset);
+	if (parent < newest) {
+		uint32_t node = table->first_children.items[parent] == id ?
+					parent + 1 :
+					op_map_get(&table->other_children, op_pair(parent, id));
+
+		if (node)
+			return node;
+		op_map_put(&table->other_children, op_pair(parent, id), newest + 1);
 	}
-	op_buffer_varint(&writer->batch.columns[OP_COLUMN_FRAME], id > known ? 0 : id);
-	op_map_put(&table->nodes, op_pair(parent, id), table->nodes.count + 1);
-	return table->nodes.count;
+	op_buffer_varint(&writer->batch.columns[OP_COLUMN_FRAME], id > known_frames ? 0 : id);
+	return op_vector_push(&table->first_children, parent == newest ? id : 0) + 1;
 }
 
 static void add_stack(struct op_sample_writer *writer, struct thread *thread,
@@ -219,7 +238,7 @@ static void add_stack(struct op_sample_writer *writer, struct thread *thread,
 {
 	size_t depth = OP_MIN(sample->depth, OP_STACK_DEPTH_LIMIT);
 	const struct op_frame *root = sample->frames + depth - 1;
-	uint32_t newest = writer->table.nodes.count;
+	uint32_t newest = writer->table.first_children.count;
 	__auto_type path = &thread->last_stack;
 	size_t level = 0;
 
@@ -238,7 +257,7 @@ static void add_stack(struct op_sample_writer *writer, struct thread *thread,
 	op_buffer_varint(&writer->batch.columns[OP_COLUMN_ANCHOR],
 			 OP_MIN(anchor * 2, (newest - anchor) * 2 + 1));
 	op_buffer_varint(&writer->batch.columns[OP_COLUMN_GROWTH],
-			 writer->table.nodes.count - newest);
+			 writer->table.first_children.count - newest);
 }
 
 void op_sample_writer_add(struct op_sample_writer *writer, const struct op_sample *sample)
@@ -265,7 +284,7 @@ void op_sample_writer_add(struct op_sample_writer *writer, const struct op_sampl
 
 static size_t definition_count(const struct table *table)
 {
-	return table->nodes.count + op_intern_count(&table->frames) +
+	return table->first_children.count + table->frames.count +
 	       op_intern_count(&table->contexts);
 }
 
