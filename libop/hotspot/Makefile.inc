@@ -15,3 +15,7 @@ libop_a_SOURCES += \
 	%D%/step.c \
 	%D%/step.h \
 	%D%/x86_64.c
+
+UNIT_TESTS += tests/unit/hotspot_test
+FUZZ_TARGETS += tests/fuzz/hotspot_fuzz
+EXTRA_DIST += tests/fake_hotspot.h

@@ -15,3 +15,6 @@ libop_a_SOURCES += \
 	%D%/walk.c \
 	%D%/walk.h \
 	%D%/x86_64.c
+
+FUZZ_TARGETS += tests/fuzz/walk_fuzz
+check_PROGRAMS += tests/unit/check_lengths

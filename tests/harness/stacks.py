@@ -1,12 +1,13 @@
 """Reads opexport's folded stacks, and judges them against a program's known call chains."""
 import re
 from collections import Counter
-from typing import Callable, Iterable, NamedTuple, Sequence
+from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
 
 from harness.shell import Shell, Word
 
 CUT = "[cut]"
 INTERPRETED = "[interpreted]"
+GAP = "~"
 Frames = tuple[str, ...]
 
 
@@ -28,6 +29,10 @@ def folded(shell: Shell, *words: Word, ordinary: bool = False) -> Counter[Stack]
         process, thread, *frames = names.split(";")
         stacks[Stack(process, thread, tuple(frames))] += int(count)
     return stacks
+
+
+def of_thread(stacks: Counter[Stack], name: str) -> Counter[Stack]:
+    return select(stacks, lambda stack: stack.thread == name)
 
 
 def select(stacks: Counter[Stack], wanted: Callable[[Stack], object]) -> Counter[Stack]:
@@ -65,7 +70,8 @@ class Chains:
 
     A stack is right if it is whole, and from that function on it is a prefix of a chain. Frames
     that match `own` may appear nowhere else; others, of the runtime and the kernel, may come
-    before and after. A name in a chain that starts with "~" is a pattern.
+    before and after. A name in a chain that starts with "~" is a pattern, and GAP stands for
+    one or more frames that are not the program's.
     """
 
     def __init__(self, own: str, *chains: Sequence[str]) -> None:
@@ -80,10 +86,16 @@ class Chains:
 
     def _follows(self, frames: Frames, chain: Sequence[str]) -> bool:
         depth = 0
-        for frame, name in zip(frames, chain):
-            if not (re.fullmatch(name[1:], frame) if name[0] == "~" else frame == name):
+        for name in chain:
+            start = depth
+            if name == GAP:
+                while depth < len(frames) and not self.own.match(frames[depth]):
+                    depth += 1
+            elif depth < len(frames):
+                frame = frames[depth]
+                depth += bool(re.fullmatch(name[1:], frame)) if name[0] == "~" else frame == name
+            if depth == start:
                 break
-            depth += 1
         return not self._has_own(frames[depth:])
 
     def allow(self, stack: Stack) -> bool:
@@ -100,3 +112,14 @@ class Chains:
         for chain in self.chains:
             last = next(name for name in reversed(chain) if name[0] != "~")
             assert select(stacks, lambda stack: last in stack.frames), f"no sample in {last}"
+
+
+def check_threads(stacks: Counter[Stack], expected: Mapping[str, Chains]) -> None:
+    """Checks each named thread, and reports all that fail."""
+    failures = []
+    for thread, chains in expected.items():
+        try:
+            chains.check(of_thread(stacks, thread))
+        except AssertionError as failure:
+            failures.append(f"thread {thread}: {failure}")
+    assert not failures, "\n".join(failures)

@@ -18,11 +18,12 @@ class Workloads:
         directory.chmod(0o755)
         return directory
 
-    def native(self, source: str, *flags: Word, name: Optional[str] = None) -> Path:
+    def native(self, source: str, *flags: Word, name: Optional[str] = None,
+               compiler: Optional[str] = None) -> Path:
         """A C or C++ program, named after its source unless `name` is given."""
-        key = (source, flags, name)
+        key = (source, flags, name, compiler)
         if key not in self._built:
-            compiler = "gcc" if source.endswith((".c", ".S")) else "g++"
+            compiler = compiler or ("gcc" if source.endswith((".c", ".S")) else "g++")
             output = self._new_directory() / (name or Path(source).stem)
             self._shell.run(need_program(compiler, compiler), "-O2", "-g", "-pthread",
                             "-D_GNU_SOURCE", "-Wall", "-Wextra", "-Werror",
