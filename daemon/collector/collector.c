@@ -1,5 +1,7 @@
 #include "daemon/collector/collector.h"
 
+#include <inttypes.h>
+
 #include "daemon/collector/converter.h"
 #include "daemon/collector/tracker.h"
 #include "libop/base/clock.h"
@@ -9,6 +11,8 @@
 #define NAMING_INTERVAL (200 * OP_MILLISECOND)
 
 enum { LARGEST_STACK_COPY = 65528 }; // the kernel's limit
+
+enum { MANY_EXITS = 100 };
 
 // Milliseconds between steps.
 enum {
@@ -28,6 +32,7 @@ struct op_collector {
 	uint64_t next_flush;
 	uint64_t next_naming;
 	uint64_t cpu_time; // at the last flush
+	uint64_t exits; // of threads
 };
 
 void op_collector_configure_source(struct op_perf_options *options)
@@ -123,6 +128,7 @@ static void take_in(struct op_collector *collector)
 	collector->busy = false;
 	while (source->type->next(source, &trace)) {
 		collector->busy = true;
+		collector->exits += trace.type == OP_TRACE_EXIT;
 		op_tracker_handle(collector->tracker, &trace);
 	}
 	collector->context.horizon = horizon;
@@ -162,6 +168,24 @@ void op_collector_step(struct op_collector *collector)
 	}
 }
 
+// An event that follows threads starts a whole period anew in each, so every exit leaves half a
+// period unsampled on average, and a thread that is shorter than a period is never seen.
+static struct op_error *check_short_lives(const struct op_collector *collector)
+{
+	const struct op_collector_options *options = collector->context.options;
+	const struct op_event_info *event = &options->events->items[0].info;
+
+	if (options->scope == OP_SCOPE_SYSTEM || event->unit != OP_UNIT_NANOSECONDS ||
+	    collector->exits < MANY_EXITS)
+		return NULL;
+	uint64_t unsampled = collector->exits * event->period / 2;
+	if (unsampled < collector->source->type->cpu_time(collector->source) / 10)
+		return NULL;
+	return op_error_new("%" PRIu64 " threads and processes ended, many too soon to be sampled "
+			    "fairly; raise --frequency, or record with --system-wide",
+			    collector->exits);
+}
+
 static struct op_error *dump(struct op_collector *collector, bool last)
 {
 	struct op_slice *slice = &collector->context.slice;
@@ -169,8 +193,10 @@ static struct op_error *dump(struct op_collector *collector, bool last)
 
 	for (take_in(collector); collector->handled < now; take_in(collector))
 		op_sleep(OP_MILLISECOND);
-	if (last)
+	if (last) {
 		op_tracker_end_slice(collector->tracker);
+		op_slice_notice(slice, 0, "short-lives", check_short_lives(collector));
+	}
 	OP_TRY(flush(collector, true));
 	if (!slice->has_new_code)
 		return NULL;

@@ -117,6 +117,9 @@ struct op_error *op_slice_finish_flush(struct op_slice *slice, uint64_t time)
 	struct op_error *failure = op_take(&slice->failure);
 	if (failure && (failure->code == ENOSPC || failure->code == EDQUOT))
 		failure = op_error_remedy(failure, "samples are lost until there is room again");
+	else if (failure && failure->code == ENOENT)
+		failure = op_error_remedy(failure, "the session was deleted, so samples are lost "
+						   "until 'opcontrol --reset' or a new operf");
 	if (failure && !slice->failing)
 		tell(slice, failure->message);
 	slice->failing = failure;

@@ -280,3 +280,17 @@ def test_jvm_loads_the_agent_from_an_awkward_prefix(shell, scratch, jdk, prefix)
 def test_failed_start_leaves_no_directory(shell, scratch, words):
     assert shell.run("operf", *words, status=None).returncode > 0
     assert not (scratch / "oprofile_data").exists()
+
+
+def test_processes_shorter_than_a_period_are_warned_of(shell):
+    run = shell.run("operf", "-F", "100", "sh", "-c", "for i in $(seq 300); do /bin/true; done; "
+                    "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done")
+    assert "too soon to be sampled" in run.stderr
+    assert "too soon to be sampled" in shell.report().warnings
+    assert "too soon" not in shell.run("operf", "-F", "100", "true").stderr
+
+
+def test_deleted_session_is_explained(shell):
+    run = shell.run("operf", "sh", "-c", "until rm -r oprofile_data/samples/current/*/slice.opi; "
+                    "do :; done; until rm -rf oprofile_data/samples/current; do :; done", status=2)
+    assert "the session was deleted" in run.stderr
