@@ -8,10 +8,12 @@ struct builder {
 	struct op_intern marks; // of mark_key
 	op_u32_vector mark_places; // by id - 1: where the mark is in its file's list
 	struct op_intern uses; // of (file, image)
+	struct op_intern function_names;
+	op_u32_vector namesakes; // by id - 1: the first function that had the name
 	uint32_t rows;
 };
 
-// A function has one mark in a file, however often it was compiled.
+// A function has one mark in a file, however often and wherever it was compiled.
 struct mark_key {
 	uint32_t file;
 	uint32_t line;
@@ -51,6 +53,17 @@ static void add_mark(struct builder *builder, struct mark_key key, uint32_t line
 	op_sums_add(&builder->index->sums, mark->row, weights);
 }
 
+static uint32_t first_namesake(struct builder *builder, const struct op_profile *profile,
+			       uint32_t function)
+{
+	const char *name = profile->functions.items[function].name;
+	uint32_t id = op_intern_add(&builder->function_names, name, strlen(name));
+
+	if (id > builder->namesakes.count)
+		op_vector_push(&builder->namesakes, function);
+	return builder->namesakes.items[id - 1];
+}
+
 static void add_location(struct builder *builder, const struct op_profile *profile, uint32_t id,
 			 const uint64_t *weights)
 {
@@ -68,9 +81,9 @@ static void add_location(struct builder *builder, const struct op_profile *profi
 	}
 	if (*symbol->file && symbol->line) {
 		uint32_t file = file_named(builder, symbol->file, image);
+		uint32_t function = first_namesake(builder, profile, symbol->function);
 
-		add_mark(builder, (struct mark_key){ file, 0, symbol->function }, symbol->line,
-			 weights);
+		add_mark(builder, (struct mark_key){ file, 0, function }, symbol->line, weights);
 	}
 }
 
@@ -111,6 +124,8 @@ void op_source_index_build(struct op_source_index *index, struct op_listing *lis
 	op_intern_cleanup(&builder.marks);
 	op_vector_cleanup(&builder.mark_places);
 	op_intern_cleanup(&builder.uses);
+	op_intern_cleanup(&builder.function_names);
+	op_vector_cleanup(&builder.namesakes);
 }
 
 void op_source_index_cleanup(struct op_source_index *index)

@@ -161,3 +161,12 @@ def test_code_without_bytes_is_not_disassembled(shell, workloads, any_jdk):
     _, name, _, lines = symbols(result.stdout)[0]
     assert name == CRUNCH and all(text.endswith("(code not recorded)") for _, text in lines)
     assert "code=no" in result.stderr
+
+
+def test_function_in_two_images_has_one_total(shell):
+    record_c(shell, "-g")
+    once = re.findall(r"/\* (\w+) total:", shell.run("opannotate", "-s").stdout)
+    shutil.copy(shell.directory / "hot_line", shell.directory / "twin")
+    shell.run("operf", "--append", "./twin")
+    twice = re.findall(r"/\* (\w+) total:", shell.run("opannotate", "-s").stdout)
+    assert once and set(once) <= set(twice) and len(twice) == len(set(twice))
