@@ -82,6 +82,7 @@ void op_collector_free(struct op_collector *collector)
 	op_tracker_free(collector->tracker);
 	op_outputs_cleanup(&context->outputs);
 	op_images_free(context->images);
+	op_memory_cache_cleanup(&context->memory);
 	op_kernel_frames_free(context->kernel);
 	op_log_dir_cleanup(&context->log_dir);
 	op_slice_release(&context->slice);

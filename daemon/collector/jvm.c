@@ -10,7 +10,7 @@
 // soon while it is new, and less often once it has lasted.
 #define LONGEST_TRUST OP_SECOND
 #define RETRY_INTERVAL (100 * OP_MILLISECOND)
-enum { TRUST_DIVISOR = 4, METHOD_LIMIT = 1 << 17 };
+enum { TRUST_DIVISOR = 2, METHOD_LIMIT = 1 << 17 };
 
 struct method {
 	uint32_t id; // in the code file

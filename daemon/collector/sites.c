@@ -103,9 +103,10 @@ static struct site in_image(struct op_images *images, struct op_sites *sites,
 
 	if (image->rules) {
 		rule = op_native_rule(image->rules, offset, is_caller);
-		// A signal handler returns to a trampoline that nothing called.
+		// Inside a function that has a table, the check is not worth reading the file.
 		follows_call =
-			is_caller && (rule.kind == OP_RULE_DWARF || rule.kind == OP_RULE_ROOT ||
+			is_caller && (rule.kind == OP_RULE_EXACT || rule.kind == OP_RULE_DWARF ||
+				      rule.kind == OP_RULE_ROOT ||
 				      op_native_follows_call(image->rules, offset + 1));
 	}
 	return (struct site){ .known = { op_images_touch(images, image, offset), share(sites, rule),

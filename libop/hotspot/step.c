@@ -22,10 +22,14 @@ static enum op_stack_end step_compiled(struct op_walk *walk, const struct op_rul
 
 	if (end == OP_WALK_ON || (end == OP_END_COPY_EXHAUSTED && !walk->state.interrupted))
 		return end;
+	// A stub may be about to replace its return address, with that of an exception's handler.
+	struct op_step unpatched = rule->step;
+	unpatched.pc = op_value_at(OP_CFA, -8);
 	const struct {
 		bool possible;
 		struct op_step step;
 	} shapes[] = {
+		{ is_stub, unpatched },
 		{ walk->state.interrupted, op_step_frameless(cpu) },
 		{ rule->detail > 0, op_step_fixed_frame(cpu, rule->detail) },
 		{ walk->state.interrupted && !is_stub, op_step_fixed_frame(cpu, 16) },

@@ -1,5 +1,7 @@
 #include "libop/unwind/state.h"
 
+enum { PREFETCH_DISTANCE = 1024 };
+
 void op_unwind_begin(struct op_unwind_state *state, const struct op_cpu *cpu,
 		     const uint64_t *sampled, struct op_bytes stack)
 {
@@ -71,4 +73,10 @@ void op_unwind_move(struct op_unwind_state *state, const struct op_caller *calle
 		       (uint64_t)caller->has_fp << cpu->fp |
 		       (uint64_t)caller->has_base << cpu->base;
 	state->interrupted = false;
+	// The copy has left the CPU's caches, and a walk strides too unevenly for them to guess.
+	uint64_t ahead = caller->sp - state->stack_start + PREFETCH_DISTANCE;
+	if (ahead < state->stack.size && state->stack.size - ahead > 64) {
+		__builtin_prefetch(state->stack.data + ahead);
+		__builtin_prefetch(state->stack.data + ahead + 64);
+	}
 }
