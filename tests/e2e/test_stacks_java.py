@@ -9,7 +9,7 @@ from harness.stacks import (GAP, INTERPRETED, Chains, assert_nearly_all, check_t
                             of_thread, select, share)
 
 SOURCE = "stacks/Chains.java"
-OWN = r"Chains[.$]|Java_Chains|chain_|\[interpreted\]"
+OWN = r"Chains[.$]|(Java_Chains|chain)_\w+$|\[interpreted\]"
 VIRTUAL = "[virtual thread]"
 CYCLE = ["interpreted", "byC1", "byC2", "inlined"]
 COMMANDS = ["-XX:CompileCommand=quiet", "-XX:CompileCommand=exclude,Chains::interpreted*",

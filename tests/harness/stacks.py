@@ -107,8 +107,10 @@ class Chains:
             self._follows(stack.frames[start:], chain) for chain in self.chains)
 
     def check(self, stacks: Counter[Stack], least: int = 300) -> None:
-        """Judges every stack given, so one that has lost all its frames is wrong too."""
-        assert_nearly_all(stacks, self.allow, least)
+        """Judges all but the few whole stacks from a thread's start and exit."""
+        steady = select(stacks, lambda stack: self.touch(stack) or not stack.is_whole)
+        assert_nearly_all(steady, self.allow, least)
+        assert steady.total() > 0.97 * stacks.total(), describe(stacks - steady, stacks.total())
         for chain in self.chains:
             last = next(name for name in reversed(chain) if name[0] != "~")
             assert select(stacks, lambda stack: last in stack.frames), f"no sample in {last}"
