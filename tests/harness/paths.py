@@ -6,7 +6,9 @@ from pathlib import Path
 SOURCE = Path(__file__).resolve().parents[2]
 WORKLOADS = SOURCE / "tests" / "workloads"
 BUILD = Path(os.environ.get("OP_BUILD_DIR", SOURCE / "build")).resolve()
-CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "opscope"
+# Root runs some tests as another user, who may not enter its home.
+CACHE = Path("/var/cache" if os.geteuid() == 0 else
+             os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "opscope"
 
 
 class Unavailable(Exception):
