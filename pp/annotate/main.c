@@ -21,6 +21,7 @@ static const struct op_command command = {
 	.name = "opannotate",
 	.arguments = "(-s | -a) [OPTION...] [PROFILE SPECIFICATION]",
 	.summary = "Print source code or assembly with the samples of each line.",
+	.epilogue = OP_SPECIFICATION_HELP,
 	.options = options,
 };
 

@@ -1,4 +1,6 @@
 libpp_a_SOURCES += \
+	pp/model/arcs.c \
+	pp/model/arcs.h \
 	pp/model/build.c \
 	pp/model/build.h \
 	pp/model/call_tree.c \

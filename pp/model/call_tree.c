@@ -118,3 +118,39 @@ void op_call_tree_cleanup(struct op_call_tree *tree)
 	op_vector_cleanup(&tree->nodes);
 	op_vector_cleanup(&tree->of_sample);
 }
+
+void op_call_tree_invert(struct op_call_tree *tree)
+{
+	op_auto(op_call_tree) struct op_call_tree upright = *tree;
+	op_auto(builder) struct builder builder = { .tree = tree,
+						    .options =
+							    &(struct op_call_tree_options){ 0 } };
+	op_auto_free uint32_t *known = op_alloc(upright.nodes.count, sizeof(*known));
+
+	*tree = (struct op_call_tree){ 0 };
+	op_vector_extend(&tree->nodes, 1);
+	op_vector_each(leaf, &upright.of_sample) {
+		uint32_t *node = &known[*leaf];
+
+		for (uint32_t at = *node ? 0 : *leaf; at; at = upright.nodes.items[at].parent)
+			*node = call(&builder, *node, upright.nodes.items[at].function);
+		op_vector_push(&tree->of_sample, *node);
+	}
+}
+
+struct op_call_weight *op_call_tree_weigh(const struct op_call_tree *tree,
+					  const struct op_profile *profile,
+					  const struct op_columns *columns, size_t column)
+{
+	struct op_call_weight *weights = op_alloc(tree->nodes.count, sizeof(*weights));
+
+	for (size_t i = 0; i < profile->samples.count; i++)
+		if (op_sample_column(columns, &profile->samples.items[i]) == column)
+			op_weight_add(&weights[tree->of_sample.items[i]].self,
+				      profile->samples.items[i].weight);
+	for (size_t id = tree->nodes.count - 1; id; id--) {
+		op_weight_add(&weights[id].total, weights[id].self);
+		op_weight_add(&weights[tree->nodes.items[id].parent].total, weights[id].total);
+	}
+	return weights;
+}

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "libop/base/map.h"
-#include "pp/model/profile.h"
+#include "pp/model/columns.h"
 
 // The first frame of every stack that is known to lack its root.
 #define OP_CUT_FRAME "[cut]"
@@ -22,7 +22,7 @@ struct op_call_node {
 	uint32_t function;
 };
 
-// Node 0 has no function, and is the parent of all roots. Some nodes may have no sample below them.
+// Node 0 has no function, and is the parent of all roots.
 struct op_call_tree {
 	OP_VECTOR(struct op_call_node) nodes;
 	op_u32_vector of_sample; // for each of the profile's samples, the node of its leaf
@@ -31,6 +31,18 @@ struct op_call_tree {
 // Fills a zeroed tree. It may add OP_CUT_FRAME to the profile's functions.
 void op_call_tree_build(struct op_call_tree *tree, struct op_profile *profile,
 			const struct op_call_tree_options *options);
+// Turns each stack round, so that the roots are the functions that were running.
+void op_call_tree_invert(struct op_call_tree *tree);
 void op_call_tree_cleanup(struct op_call_tree *tree);
+
+struct op_call_weight {
+	uint64_t total; // with all the nodes under it
+	uint64_t self;
+};
+
+// Each node's weight in one column. The caller frees them.
+struct op_call_weight *op_call_tree_weigh(const struct op_call_tree *tree,
+					  const struct op_profile *profile,
+					  const struct op_columns *columns, size_t column);
 
 bool op_stack_is_cut(enum op_stack_end end);

@@ -189,6 +189,16 @@ op_sample_leaf(const struct op_profile *profile, const struct op_profile_sample 
 	return &profile->locations.items[profile->nodes.items[sample->node].location];
 }
 
+// The function that was running: the symbol's, or with `inlined` the innermost.
+static inline uint32_t op_sample_function(const struct op_profile *profile,
+					  const struct op_profile_sample *sample, bool inlined)
+{
+	const struct op_profile_location *leaf = op_sample_leaf(profile, sample);
+
+	return inlined && leaf->line ? profile->lines.items[leaf->line].function :
+				       profile->symbols.items[leaf->symbol].function;
+}
+
 static inline uint32_t op_sample_process(const struct op_profile *profile,
 					 const struct op_profile_sample *sample)
 {

@@ -1,7 +1,7 @@
 #include "pp/report/flat.h"
 
 #include "libop/base/map.h"
-#include "pp/report/header.h"
+#include "pp/report/figures.h"
 #include "pp/report/percent.h"
 
 struct view {
@@ -11,33 +11,10 @@ struct view {
 	double threshold;
 };
 
-static const char *unit_title(const struct op_event_info *event)
-{
-	static const char *const titles[] = {
-		[OP_UNIT_COUNT] = "count", [OP_UNIT_NANOSECONDS] = "ns", [OP_UNIT_BYTES] = "bytes"
-	};
-
-	return event->flags & OP_EVENT_SAMPLED ? "samples" : titles[event->unit];
-}
-
-static size_t add_field(const struct view *view, enum op_field_kind kind, const char *title,
-			const char *column)
-{
-	struct op_field field = { kind, title, op_table_string(view->table, column), false };
-
-	return op_vector_push(&view->table->fields, field);
-}
-
 static void add_figure_fields(const struct view *view)
 {
-	for (size_t i = 0; i < view->columns->list.count; i++) {
-		op_auto_free char *label = op_column_label(view->profile, view->columns, i);
-		uint32_t event = view->columns->list.items[i].event;
-
-		add_field(view, OP_FIELD_AMOUNT,
-			  unit_title(&view->profile->events.items[event].info), label);
-		add_field(view, OP_FIELD_PERCENT, "%", label);
-	}
+	for (size_t i = 0; i < view->columns->list.count; i++)
+		op_add_figure_fields(view->table, view->profile, view->columns, i, NULL);
 }
 
 // Of the row that it is part of, or with none of the whole column.
@@ -90,8 +67,8 @@ void op_summary_table(struct op_table *table, const struct op_profile *profile,
 		op_map_put(&first, images.rows.items[at - 1].application, at);
 	}
 	add_figure_fields(&view);
-	add_field(&view, OP_FIELD_IMAGE, "image name", "");
-	add_field(&view, OP_FIELD_APPLICATION, "app name", "");
+	op_table_add_field(table, OP_FIELD_IMAGE, "image name", "");
+	op_table_add_field(table, OP_FIELD_APPLICATION, "app name", "");
 	op_vector_each(application, &applications.rows) {
 		size_t at = op_map_get(&first, application->application);
 
@@ -113,9 +90,9 @@ void op_symbol_table(struct op_table *table, const struct op_profile *profile,
 
 	op_tally_count(&functions, profile, columns, OP_BY_FUNCTION, options);
 	add_figure_fields(&view);
-	size_t image = add_field(&view, OP_FIELD_IMAGE, "image name", "");
-	size_t application = add_field(&view, OP_FIELD_APPLICATION, "app name", "");
-	add_field(&view, OP_FIELD_SYMBOL, "symbol name", "");
+	size_t image = op_table_add_field(table, OP_FIELD_IMAGE, "image name", "");
+	size_t application = op_table_add_field(table, OP_FIELD_APPLICATION, "app name", "");
+	op_table_add_field(table, OP_FIELD_SYMBOL, "symbol name", "");
 	op_vector_each(row, &functions.rows) {
 		one_application &= row->application == functions.rows.items[0].application;
 		if (add_row(&view, row, NULL))

@@ -5,6 +5,7 @@
 
 #include "libop/base/text.h"
 #include "pp/report/percent.h"
+#include "pp/report/quality.h"
 
 static const struct {
 	const char *label;
@@ -60,6 +61,18 @@ static char *describe_times(const struct op_profile *profile)
 			 samples == 1 ? "" : "s", recording->lost_samples, recording->throttles);
 }
 
+static char *describe_filter(const struct op_profile *profile)
+{
+	uint64_t kept = 0;
+	uint64_t all = profile->filtered_count;
+
+	op_vector_each(sample, &profile->samples)
+		op_weight_add(&kept, sample->count);
+	op_weight_add(&all, kept);
+	return op_format("Filters kept %.2f%% of the samples; percentages are of those",
+			 op_percent(kept, all));
+}
+
 static struct op_quantity describe_value(const struct op_columns *columns, size_t column)
 {
 	uint32_t value = columns->list.items[column].value;
@@ -80,6 +93,11 @@ void op_header_lines(const struct op_profile *profile, const struct op_columns *
 		add_line(lines, describe_event(profile, columns->list.items[i].event));
 	if (profile->recording.measured)
 		add_line(lines, describe_times(profile));
+	if (profile->filtered_count)
+		add_line(lines, describe_filter(profile));
+	char *stacks = op_describe_stacks(profile);
+	if (stacks)
+		add_line(lines, stacks);
 	for (size_t i = 0; i < columns->list.count && !by_event; i++)
 		add_line(lines, op_format("%s %s", axes[columns->axis].heading,
 					  describe_value(columns, i).text));

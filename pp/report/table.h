@@ -32,6 +32,7 @@ struct op_table {
 	OP_VECTOR(struct op_field) fields;
 	op_u32_vector depths; // for each row: 0, or one more than the row above that it is part of
 	OP_VECTOR(union op_cell) cells; // row by row
+	op_u32_vector block_ends; // in a table of blocks, the row after each
 	struct op_intern strings;
 };
 
@@ -39,6 +40,14 @@ struct op_table {
 static inline const char *op_table_string(struct op_table *table, const char *text)
 {
 	return op_intern_string(&table->strings, text);
+}
+
+static inline size_t op_table_add_field(struct op_table *table, enum op_field_kind kind,
+					const char *title, const char *column)
+{
+	struct op_field field = { kind, title, op_table_string(table, column), false };
+
+	return op_vector_push(&table->fields, field);
 }
 
 static inline union op_cell *op_table_row(const struct op_table *table, size_t row)
@@ -58,5 +67,6 @@ static inline void op_table_cleanup(struct op_table *table)
 	op_vector_cleanup(&table->fields);
 	op_vector_cleanup(&table->depths);
 	op_vector_cleanup(&table->cells);
+	op_vector_cleanup(&table->block_ends);
 	op_intern_cleanup(&table->strings);
 }

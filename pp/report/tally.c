@@ -57,16 +57,14 @@ void op_tally_count(struct op_tally *tally, const struct op_profile *profile,
 
 	number_applications(profile, &applications);
 	op_vector_each(sample, &profile->samples) {
-		uint32_t symbol = op_sample_leaf(profile, sample)->symbol;
-		uint32_t image = op_symbol_image(profile, symbol);
+		uint32_t function = op_sample_function(profile, sample, options->inlined);
+		uint32_t image = profile->functions.items[function].image;
 		uint32_t process = op_sample_process(profile, sample);
 		struct op_tally_row row = {
 			.application =
 				options->merge_libraries ? image : applications.items[process],
 			.image = grouping >= OP_BY_IMAGE ? image : 0,
-			.function = grouping == OP_BY_FUNCTION ?
-					    profile->symbols.items[symbol].function :
-					    0,
+			.function = grouping == OP_BY_FUNCTION ? function : 0,
 		};
 		uint64_t key = op_pair(row.application, row.function ?: row.image);
 		uint64_t *weights = op_map_get_pointer(&rows, key);

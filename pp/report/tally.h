@@ -7,6 +7,7 @@ struct op_view_options {
 	double threshold; // in percent: a row is shown if it reaches this in any column
 	bool full_paths;
 	bool merge_libraries; // each image is an application of its own
+	bool inlined; // charge the innermost inlined function; this needs OP_LOAD_LINES
 };
 
 enum op_grouping { OP_BY_APPLICATION, OP_BY_IMAGE, OP_BY_FUNCTION };

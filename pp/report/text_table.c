@@ -66,6 +66,24 @@ void op_text_listing(struct op_buffer *out, const struct op_table *table, bool h
 		add_listing_line(out, table, op_table_row(table, row));
 }
 
+void op_text_blocks(struct op_buffer *out, const struct op_table *table, bool headings)
+{
+	static const char rule[] =
+		"-------------------------------------------------------------------------------\n";
+	size_t row = 0;
+
+	if (headings)
+		add_listing_line(out, table, NULL);
+	op_buffer_text(out, rule);
+	op_vector_each(end, &table->block_ends) {
+		for (; row < *end; row++) {
+			op_buffer_text(out, table->depths.items[row] ? "  " : "");
+			add_listing_line(out, table, op_table_row(table, row));
+		}
+		op_buffer_text(out, rule);
+	}
+}
+
 static void add_label(struct op_buffer *out, const char *label)
 {
 	op_auto(op_buffer) struct op_buffer safe = { 0 };

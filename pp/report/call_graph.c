@@ -1,0 +1,198 @@
+#include "pp/report/call_graph.h"
+
+#include "pp/model/function_names.h"
+#include "pp/report/figures.h"
+#include "pp/report/percent.h"
+
+struct entry {
+	uint32_t function;
+	bool self;
+	const uint64_t *weights;
+	const char *image;
+	const char *name;
+};
+
+typedef OP_VECTOR(struct entry) entry_list;
+
+struct block {
+	bool used;
+	entry_list callers;
+	entry_list callees;
+};
+
+struct graph {
+	struct op_table *table;
+	const struct op_profile *profile;
+	const struct op_columns *columns;
+	const struct op_view_options *options;
+	struct op_function_names names;
+	OP_VECTOR(struct block) blocks; // by function
+	uint64_t *own_weights; // function by function, one for each column
+	uint32_t executable; // the image that every process ran, or 0
+	bool own_code; // every row so far lies in it
+};
+
+static void graph_cleanup(struct graph *graph)
+{
+	op_vector_each(block, &graph->blocks) {
+		op_vector_cleanup(&block->callers);
+		op_vector_cleanup(&block->callees);
+	}
+	op_vector_cleanup(&graph->blocks);
+	op_function_names_cleanup(&graph->names);
+	free(graph->own_weights);
+}
+
+static uint64_t *own_weights(const struct graph *graph, uint32_t function)
+{
+	return &graph->own_weights[function * graph->columns->list.count];
+}
+
+static struct entry entry_of(struct graph *graph, uint32_t function, const uint64_t *weights)
+{
+	const struct op_profile *profile = graph->profile;
+	const struct op_profile_image *image =
+		&profile->images.items[profile->functions.items[function].image];
+
+	return (struct entry){ function, false, weights,
+			       graph->options->full_paths ? image->name : image->short_name,
+			       op_function_names_get(&graph->names, function, OP_NAME_LONG) };
+}
+
+static int compare_names(const struct entry *a, const struct entry *b)
+{
+	int order = strcmp(a->image, b->image) ?: strcmp(a->name, b->name);
+
+	return order ?: OP_COMPARE(op_pair(a->function, a->self), op_pair(b->function, b->self));
+}
+
+static int heaviest_first(const void *left, const void *right)
+{
+	const struct entry *a = left;
+	const struct entry *b = right;
+
+	return OP_COMPARE(b->weights[0], a->weights[0]) ?: compare_names(a, b);
+}
+
+static int lightest_first(const void *left, const void *right)
+{
+	return -heaviest_first(left, right);
+}
+
+static bool reaches_threshold(const struct graph *graph, const struct entry *entry,
+			      const uint64_t *wholes)
+{
+	for (size_t i = 0; i < graph->columns->list.count; i++)
+		if (op_percent(entry->weights[i], wholes[i]) >= graph->options->threshold)
+			return true;
+	return false;
+}
+
+static void add_row(struct graph *graph, const struct entry *entry, const uint64_t *wholes,
+		    uint32_t depth)
+{
+	union op_cell *cell = op_table_add_row(graph->table, depth);
+	op_auto_free char *self = entry->self ? op_format("%s [self]", entry->name) : NULL;
+
+	for (size_t i = 0; i < graph->columns->list.count; i++) {
+		cell++->amount = op_profile_amount(
+			graph->profile, graph->columns->list.items[i].event, entry->weights[i]);
+		cell++->percent = op_percent(entry->weights[i], wholes[i]);
+	}
+	cell++->text = op_table_string(graph->table, entry->image);
+	cell->text = op_table_string(graph->table, self ?: entry->name);
+	graph->own_code &=
+		graph->profile->functions.items[entry->function].image == graph->executable;
+}
+
+static void add_group(struct graph *graph, const entry_list *group)
+{
+	op_auto_free uint64_t *sums = op_alloc(graph->columns->list.count, sizeof(*sums));
+
+	op_vector_each(entry, group)
+		for (size_t i = 0; i < graph->columns->list.count; i++)
+			op_weight_add(&sums[i], entry->weights[i]);
+	op_vector_each(entry, group)
+		if (entry->self || reaches_threshold(graph, entry, sums))
+			add_row(graph, entry, sums, 1);
+}
+
+static void add_block(struct graph *graph, struct entry own, const uint64_t *totals)
+{
+	struct block *block = &graph->blocks.items[own.function];
+
+	op_vector_sort(&block->callers, lightest_first);
+	add_group(graph, &block->callers);
+	add_row(graph, &own, totals, 0);
+	own.self = true;
+	op_vector_push(&block->callees, own);
+	op_vector_sort(&block->callees, heaviest_first);
+	add_group(graph, &block->callees);
+	op_vector_push(&graph->table->block_ends, graph->table->depths.count);
+}
+
+static void gather_samples(struct graph *graph)
+{
+	const struct op_profile *profile = graph->profile;
+
+	op_vector_each(sample, &profile->samples) {
+		uint32_t function = op_sample_function(profile, sample, graph->options->inlined);
+		uint32_t executable = profile->processes.items[op_sample_process(profile, sample)]
+					      .info.executable;
+
+		graph->executable =
+			sample == profile->samples.items || executable == graph->executable ?
+				executable :
+				0;
+		graph->blocks.items[function].used = true;
+		op_weight_add(
+			&own_weights(graph, function)[op_sample_column(graph->columns, sample)],
+			sample->weight);
+	}
+}
+
+static void gather_arcs(struct graph *graph, const struct op_arcs *arcs)
+{
+	op_vector_each(arc, &arcs->list) {
+		const uint64_t *weights = op_arc_weights(arcs, arc - arcs->list.items);
+		struct block *caller = &graph->blocks.items[arc->caller];
+		struct block *callee = &graph->blocks.items[arc->callee];
+
+		op_vector_push(&caller->callees, entry_of(graph, arc->callee, weights));
+		op_vector_push(&callee->callers, entry_of(graph, arc->caller, weights));
+		caller->used = callee->used = true;
+	}
+}
+
+void op_call_graph_table(struct op_table *table, const struct op_profile *profile,
+			 const struct op_columns *columns, const struct op_arcs *arcs,
+			 const struct op_view_options *options)
+{
+	op_auto(graph) struct graph graph = { .table = table,
+					      .profile = profile,
+					      .columns = columns,
+					      .options = options,
+					      .names.profile = profile,
+					      .own_code = true };
+	op_auto(op_vector) entry_list functions = { 0 };
+	op_auto(op_vector) op_u64_vector totals = { 0 };
+
+	graph.own_weights =
+		op_alloc(profile->functions.count * columns->list.count, sizeof(uint64_t));
+	op_vector_extend(&graph.blocks, profile->functions.count);
+	gather_samples(&graph);
+	gather_arcs(&graph, arcs);
+	for (size_t i = 0; i < columns->list.count; i++) {
+		op_add_figure_fields(table, profile, columns, i, NULL);
+		op_vector_push(&totals, columns->list.items[i].weight);
+	}
+	size_t image = op_table_add_field(table, OP_FIELD_IMAGE, "image name", "");
+	op_table_add_field(table, OP_FIELD_SYMBOL, "symbol name", "");
+	op_each_id(id, &graph.blocks) if (graph.blocks.items[id].used)
+		op_vector_push(&functions, entry_of(&graph, id, own_weights(&graph, id)));
+	op_vector_sort(&functions, heaviest_first);
+	op_vector_each(function, &functions)
+		if (reaches_threshold(&graph, function, totals.items))
+			add_block(&graph, *function, totals.items);
+	table->fields.items[image].redundant = graph.own_code;
+}

@@ -1,0 +1,149 @@
+#include "pp/report/quality.h"
+
+#include "libop/base/text.h"
+#include "pp/model/call_tree.h"
+#include "pp/report/percent.h"
+
+enum { TOP_FUNCTIONS = 5 };
+enum code_class { NAMED, INTERPRETED, INTERPRETED_UNNAMED, UNNAMED, CLASS_COUNT };
+
+struct counts {
+	uint64_t all;
+	uint64_t cut;
+	uint64_t ends[OP_END_COUNT];
+	uint64_t classes[CLASS_COUNT];
+};
+
+static enum code_class classify(const struct op_profile *profile, uint32_t id)
+{
+	const struct op_profile_symbol *symbol = &profile->symbols.items[id];
+	const struct op_profile_function *function = &profile->functions.items[symbol->function];
+
+	if (function->naming == OP_NAMED)
+		return symbol->origin == OP_ORIGIN_INTERPRETED ? INTERPRETED : NAMED;
+	return symbol->origin == OP_ORIGIN_INTERPRETED ||
+			       op_equal(function->name, op_marker_name(OP_MARKER_INTERPRETED)) ?
+		       INTERPRETED_UNNAMED :
+		       UNNAMED;
+}
+
+static struct counts count(const struct op_profile *profile)
+{
+	struct counts counts = { 0 };
+
+	op_vector_each(sample, &profile->samples) {
+		enum op_stack_end end = profile->contexts.items[sample->context].end;
+
+		op_weight_add(&counts.all, sample->count);
+		op_weight_add(&counts.cut, op_stack_is_cut(end) ? sample->count : 0);
+		op_weight_add(&counts.ends[end], sample->count);
+		op_weight_add(
+			&counts.classes[classify(profile, op_sample_leaf(profile, sample)->symbol)],
+			sample->count);
+	}
+	return counts;
+}
+
+// Never rounds to all or none.
+static double tenths(uint64_t part, uint64_t whole)
+{
+	double percent = op_percent(part, whole);
+
+	return part && part < whole ? OP_MAX(0.1, OP_MIN(percent, 99.9)) : percent;
+}
+
+char *op_describe_stacks(const struct op_profile *profile)
+{
+	struct counts counts = count(profile);
+	uint64_t stacks = counts.all - counts.ends[OP_END_LEAF_ONLY];
+	op_auto(op_buffer) struct op_buffer text = { 0 };
+
+	if (!stacks)
+		return NULL;
+	op_buffer_printf(&text, "Stacks: %.1f%% whole", tenths(counts.ends[OP_END_ROOT], stacks));
+	if (counts.cut)
+		op_buffer_printf(&text, ", %.1f%% cut", tenths(counts.cut, stacks));
+	if (counts.ends[OP_END_ROOT] < stacks)
+		op_buffer_text(&text, " (opreport --verbose=stats says why the others ended)");
+	return op_strdup(op_buffer_as_text(&text));
+}
+
+static void add_share(struct op_buffer *out, const struct op_profile *profile, uint64_t part,
+		      uint64_t whole, const char *name, const char *meaning)
+{
+	op_buffer_printf(out, "  %-19s %9.0f %6.2f%%  %s\n", name,
+			 (double)part / (double)profile->denominator, op_percent(part, whole),
+			 meaning);
+}
+
+void op_append_statistics(struct op_buffer *out, const struct op_profile *profile)
+{
+	static const char *const classes[][2] = {
+		[NAMED] = { "named", "compiled code with a name" },
+		[INTERPRETED] = { "interpreted", "an interpreted method with a name" },
+		[INTERPRETED_UNNAMED] = { "interpreted-unnamed",
+					  "an interpreted method whose name could not be read" },
+		[UNNAMED] = { "unnamed", "known only by its image or address, or not at all" },
+	};
+	struct counts counts = count(profile);
+
+	op_buffer_text(out, "Samples, by why their stack ended:\n");
+	for (int end = 0; end < OP_END_COUNT; end++)
+		if (counts.ends[end] || end == OP_END_ROOT)
+			add_share(out, profile, counts.ends[end], counts.all,
+				  op_stack_end_name(end), op_stack_end_description(end));
+	op_buffer_text(out, "Samples, by the code that was running:\n");
+	for (int i = 0; i < CLASS_COUNT; i++)
+		add_share(out, profile, counts.classes[i], counts.all, classes[i][0],
+			  classes[i][1]);
+}
+
+static bool is_library(const struct op_profile *profile, const struct op_profile_sample *sample)
+{
+	static const char *const platform[] = { "Ljava/", "Ljavax/", "Ljdk/", "Lsun/" };
+	const struct op_profile_function *function =
+		&profile->functions.items[op_sample_function(profile, sample, false)];
+	uint32_t executable =
+		profile->processes.items[op_sample_process(profile, sample)].info.executable;
+
+	if (!profile->images.items[function->image].process)
+		return function->image != executable && function->naming != OP_NAMED_BY_MARKER;
+	for (size_t i = 0; i < OP_LENGTH(platform); i++)
+		if (op_after_prefix(function->name, platform[i]))
+			return true;
+	return false;
+}
+
+struct hot_function {
+	uint64_t count;
+	uint64_t as_library;
+};
+
+static int hottest_first(const void *left, const void *right)
+{
+	return OP_COMPARE(((const struct hot_function *)right)->count,
+			  ((const struct hot_function *)left)->count);
+}
+
+bool op_libraries_dominate(const struct op_profile *profile)
+{
+	op_auto(op_vector) OP_VECTOR(struct hot_function) functions = { 0 };
+	struct hot_function top = { 0 };
+
+	op_vector_extend(&functions, OP_MAX(profile->functions.count, TOP_FUNCTIONS));
+	op_vector_each(sample, &profile->samples) {
+		struct hot_function *function =
+			&functions.items[op_sample_function(profile, sample, false)];
+
+		op_weight_add(&function->count, sample->count);
+		if (profile->contexts.items[sample->context].end != OP_END_LEAF_ONLY &&
+		    is_library(profile, sample))
+			op_weight_add(&function->as_library, sample->count);
+	}
+	op_vector_sort(&functions, hottest_first);
+	for (size_t i = 0; i < TOP_FUNCTIONS; i++) {
+		op_weight_add(&top.count, functions.items[i].count);
+		op_weight_add(&top.as_library, functions.items[i].as_library);
+	}
+	return top.as_library > top.count / 2;
+}
