@@ -13,7 +13,9 @@ libjprof_la_SOURCES = \
 	%D%/jprof/replay.c \
 	%D%/jprof/replay.h \
 	%D%/jprof/scopes.c \
-	%D%/jprof/scopes.h
+	%D%/jprof/scopes.h \
+	%D%/jprof/threads.c \
+	%D%/jprof/threads.h
 libjprof_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
 libjprof_la_CFLAGS = $(PLAIN_CFLAGS)
 libjprof_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,defs

@@ -8,6 +8,7 @@
 #include "agents/jprof/code_events.h"
 #include "agents/jprof/frames.h"
 #include "agents/jprof/replay.h"
+#include "agents/jprof/threads.h"
 #include "libop/base/io.h"
 
 #define SONAME "libjprof.so"
@@ -56,8 +57,8 @@ struct op_log_writer *jprof_log(void)
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-	(void)jni;
-	(void)thread;
+	jprof_on_thread_start(jvmti, jni, thread);
+	jprof_threads_catch_up(jvmti, jni);
 	if (jprof_log())
 		jprof_replay(jvmti);
 	else
@@ -71,10 +72,10 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
 	struct op_log_writer *log = jprof_log();
 
-	(void)jvmti;
-	(void)jni;
-	if (log)
-		op_log_writer_finish(log);
+	if (!log)
+		return;
+	jprof_threads_catch_up(jvmti, jni);
+	op_log_writer_finish(log);
 }
 
 static jvmtiError subscribe(jvmtiEnv *jvmti)
@@ -85,6 +86,9 @@ static jvmtiError subscribe(jvmtiEnv *jvmti)
 	static const jvmtiEventCallbacks callbacks = {
 		.VMInit = on_vm_init,
 		.VMDeath = on_vm_death,
+		.ThreadStart = jprof_on_thread_start,
+		.ThreadEnd = jprof_on_thread_end,
+		.NativeMethodBind = jprof_on_native_bind,
 		.DynamicCodeGenerated = jprof_on_stub,
 		.CompiledMethodLoad = jprof_on_method_load,
 		.CompiledMethodUnload = jprof_on_method_unload,
@@ -104,6 +108,8 @@ static jvmtiError subscribe(jvmtiEnv *jvmti)
 		error = (*jvmti)->SetEventCallbacks(jvmti, &callbacks, sizeof(callbacks));
 	for (size_t i = 0; !error && i < OP_LENGTH(events); i++)
 		error = (*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, events[i], NULL);
+	if (!error)
+		jprof_threads_subscribe(jvmti);
 	return error;
 }
 
