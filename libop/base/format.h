@@ -52,9 +52,8 @@ enum op_record_type {
 	OP_RECORD_MOVE = 82,
 	OP_RECORD_SCOPES = 83,
 	OP_RECORD_THREAD_NAME = 84,
-	OP_RECORD_RUNTIME = 85,
-	OP_RECORD_EXITING = 86,
-	OP_RECORD_LOG_CLOSE = 87,
+	OP_RECORD_EXITING = 85,
+	OP_RECORD_LOG_CLOSE = 86,
 };
 
 void op_file_header_make(uint8_t header[OP_FILE_HEADER_SIZE], enum op_file_kind kind);

@@ -44,9 +44,6 @@ void op_log_record_put(struct op_buffer *out, const struct op_log_record *record
 		op_buffer_varint(out, record->task);
 		op_buffer_string(out, record->text);
 		break;
-	case OP_RECORD_RUNTIME:
-		op_buffer_blob(out, record->data);
-		break;
 	case OP_RECORD_LOG_CLOSE:
 		op_buffer_varint(out, record->reason);
 		break;
@@ -86,9 +83,6 @@ bool op_log_record_get(struct op_record stored, struct op_log_record *record)
 	case OP_RECORD_THREAD_NAME:
 		record->task = op_cursor_varint32(fields);
 		record->text = op_cursor_string(fields);
-		break;
-	case OP_RECORD_RUNTIME:
-		record->data = op_cursor_blob(fields);
 		break;
 	case OP_RECORD_LOG_CLOSE:
 		record->reason = op_cursor_varint32(fields);

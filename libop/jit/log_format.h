@@ -37,7 +37,7 @@ struct op_log_record {
 	uint32_t reason; // LOG_CLOSE
 	const char *text; // LOG_OPEN: the writer's name. THREAD_NAME: the thread's.
 	struct op_bytes methods; // SCOPES: as in struct op_code
-	struct op_bytes data; // SCOPES: the scopes. RUNTIME: a varint format, then its data.
+	struct op_bytes data; // SCOPES: the scopes
 };
 
 void op_log_record_put(struct op_buffer *out, const struct op_log_record *record);

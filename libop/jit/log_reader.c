@@ -109,8 +109,7 @@ static bool to_other_event(struct log_reader *reader, const struct op_log_record
 					 .address = record->address,
 					 .new_address = record->new_address,
 					 .tid = record->task,
-					 .text = record->text,
-					 .data = record->data };
+					 .text = record->text };
 	switch (record->type) {
 	case OP_RECORD_UNLOAD:
 		op_map_put(&reader->live_cookies, record->address, 0);
@@ -127,9 +126,6 @@ static bool to_other_event(struct log_reader *reader, const struct op_log_record
 		return false;
 	case OP_RECORD_THREAD_NAME:
 		event->type = OP_CODE_THREAD_NAMED;
-		return true;
-	case OP_RECORD_RUNTIME:
-		event->type = OP_CODE_RUNTIME_DESCRIBED;
 		return true;
 	case OP_RECORD_EXITING:
 		event->type = OP_CODE_EXITING;

@@ -12,12 +12,11 @@ enum op_code_event_type {
 	OP_CODE_UNLOADED, // address
 	OP_CODE_MOVED, // address, new_address
 	OP_CODE_THREAD_NAMED, // tid as the process sees it, text
-	OP_CODE_RUNTIME_DESCRIBED, // data: a varint format, then facts that unwinding needs
 	OP_CODE_EXITING, // the process waits briefly for release()
 	OP_CODE_CLOSED, // the writer has stopped
 };
 
-// `text` and `data` are valid until the source's next call of next().
+// `text` is valid until the source's next call of next().
 struct op_code_event {
 	enum op_code_event_type type;
 	uint64_t time; // on the writer's CLOCK_MONOTONIC, or 0 if the source has no times
@@ -28,7 +27,6 @@ struct op_code_event {
 	uint64_t cookie; // below 2^56
 	uint32_t tid;
 	const char *text;
-	struct op_bytes data;
 };
 
 struct op_code_source;

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Iterator
 
-METHOD, CODE, LOG_OPEN, UNLOAD, EXITING, LOG_CLOSE = 60, 61, 80, 81, 86, 87
+METHOD, CODE, LOG_OPEN, UNLOAD, EXITING, LOG_CLOSE = 60, 61, 80, 81, 85, 86
 COMPILED, NATIVE_WRAPPER, STUB, INTERPRETER = range(4)
 CONTAINER, REPLAYED = 2, 4
 

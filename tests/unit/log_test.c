@@ -141,7 +141,6 @@ static void every_record_comes_back(void **state)
 	assert_true(load(0x5000, 2));
 	put((struct op_log_record){ .type = 999 });
 	put((struct op_log_record){ OP_RECORD_THREAD_NAME, .task = 12, .text = "main" });
-	put((struct op_log_record){ OP_RECORD_RUNTIME, .data = data });
 
 	struct op_code_event first = expect(OP_CODE_LOADED, 0x1000);
 	assert_true(first.size == LARGE && first.time == 7);
@@ -150,7 +149,6 @@ static void every_record_comes_back(void **state)
 	struct op_code_event second = expect(OP_CODE_LOADED, 0x5000);
 	struct op_code_event named = expect(OP_CODE_THREAD_NAMED, 0);
 	assert_true(named.tid == 12 && !strcmp(named.text, "main"));
-	assert_memory_equal(expect(OP_CODE_RUNTIME_DESCRIBED, 0).data.data, "abc", 3);
 	expect_end(NULL);
 
 	assert_true(the.source->type->code(the.source, first.cookie, &code));
