@@ -192,6 +192,16 @@ static enum op_verdict follow_adapter(void *context, const struct op_machine *ma
 	return OP_EXPLORE_FOUND;
 }
 
+// A frame returns to the barrier's first byte. Callers are looked up by the byte before, which is
+// the last of the stub that thaws.
+static bool is_return_barrier(const struct op_code *code, uint32_t start)
+{
+	return strcasestr(code->name, "return barrier") ||
+	       strcasestr(code->name, "returnBarrier") ||
+	       (start == code->size &&
+		(op_equal(code->name, "Cont thaw") || op_equal(code->name, "cont_thaw")));
+}
+
 static void find_stub_rule(struct search *search, uint32_t start, bool is_caller)
 {
 	const struct op_cpu *cpu = search->cpu;
@@ -201,7 +211,7 @@ static void find_stub_rule(struct search *search, uint32_t start, bool is_caller
 
 	search->rule.kind = OP_HOTSPOT_STUB;
 	search->rule.step = size ? op_step_fixed_frame(cpu, size) : op_step_frame_pointer(cpu);
-	if (strcasestr(code->name, "return barrier") || strcasestr(code->name, "returnBarrier")) {
+	if (is_return_barrier(code, start)) {
 		search->rule.kind = OP_HOTSPOT_RETURN_BARRIER;
 	} else if (strstr(code->name, "DeoptimizationBlob") || strstr(code->name, "UncommonTrap")) {
 		// Its first call only gathers facts. Its last fills in new frames, and then it
