@@ -7,3 +7,4 @@ libpp_a_SOURCES += \
 bin_PROGRAMS += opexport
 opexport_SOURCES = %D%/opexport.c
 opexport_LDADD = $(LIBPP)
+dist_man_MANS += doc/man/opexport.1

@@ -26,3 +26,4 @@ opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
 UNIT_TESTS += tests/unit/report_test
+dist_doc_DATA += doc/reports.md

@@ -63,15 +63,27 @@ static void add_header(struct op_buffer *report, const struct op_report_input *i
 		op_buffer_printf(report, "%s\n", *line);
 }
 
+// These traced OProfile's own workings. Scripts may still pass them.
+static bool is_debugging_topic(const char *word)
+{
+	static const char *const topics[] = { "debug", "bfd", "level1", "sfile", "xml" };
+
+	for (size_t i = 0; i < OP_LENGTH(topics); i++)
+		if (op_equal(word, topics[i]))
+			return true;
+	return false;
+}
+
 static struct op_error *parse_verbose(bool *statistics)
 {
 	op_auto(op_strings) op_strings words = { 0 };
 
 	op_cli_split_lists(verbose, &words);
 	op_vector_each(word, &words) {
-		if (!op_equal(*word, "stats") && !op_equal(*word, "all"))
+		if (op_equal(*word, "stats") || op_equal(*word, "all"))
+			*statistics = true;
+		else if (!is_debugging_topic(*word))
 			return op_error_new("--verbose takes stats or all, not '%s'", *word);
-		*statistics = true;
 	}
 	return NULL;
 }
@@ -87,10 +99,13 @@ static size_t rows_on_screen(void)
 
 static void add_pruning(struct op_buffer *text, struct op_tree_pruning pruning)
 {
-	op_buffer_printf(text, "Left out: %zu row%s, by a threshold of %g%%", pruning.hidden,
-			 pruning.hidden == 1 ? "" : "s", pruning.threshold);
+	op_buffer_text(text, "Left out: ");
+	if (pruning.hidden)
+		op_buffer_printf(text, "%zu row%s, by a threshold of %g%%%s", pruning.hidden,
+				 pruning.hidden == 1 ? "" : "s", pruning.threshold,
+				 pruning.skipped ? ", and " : "");
 	if (pruning.skipped)
-		op_buffer_printf(text, ", and %zu within chains", pruning.skipped);
+		op_buffer_printf(text, "%zu frames within chains", pruning.skipped);
 	op_buffer_text(text, ". See more with -t PERCENT (0 for all) or --focus=REGEX.");
 }
 

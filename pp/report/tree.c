@@ -33,6 +33,7 @@ struct view {
 	struct op_function_names names;
 	struct node *nodes;
 	row_list rows;
+	bool shorten_chains;
 };
 
 static void view_cleanup(struct view *view)
@@ -118,8 +119,7 @@ static uint32_t add_chain(struct view *view, struct row row, double threshold)
 		uint32_t next = only_child(view, row.node, threshold);
 
 		op_vector_push(&view->rows, row);
-		if (view->options->row_limit &&
-		    (!next || view->nodes[row.node].self >= threshold)) {
+		if (view->shorten_chains && (!next || view->nodes[row.node].self >= threshold)) {
 			shorten(&view->rows, start);
 			start = view->rows.count - 1;
 		}
@@ -149,6 +149,16 @@ static void list_rows(struct view *view, double threshold)
 	}
 }
 
+// Shortens chains only if the rows would not fit otherwise.
+static void list_rows_tightly(struct view *view, double threshold)
+{
+	view->shorten_chains = false;
+	list_rows(view, threshold);
+	view->shorten_chains = view->rows.count > view->options->row_limit;
+	if (view->shorten_chains)
+		list_rows(view, threshold);
+}
+
 // Lists the rows at the lowest threshold that fits, and gives that.
 static double fit(struct view *view)
 {
@@ -157,10 +167,10 @@ static double fit(struct view *view)
 	size_t step = 0;
 
 	link_children(view, steps[0]);
-	list_rows(view, steps[0]);
+	list_rows_tightly(view, steps[0]);
 	while (view->rows.count > limit && step + 1 < OP_LENGTH(steps) &&
 	       shown(view, view->nodes[0].first_child, steps[step + 1]))
-		list_rows(view, steps[++step]);
+		list_rows_tightly(view, steps[++step]);
 	view->rows.count = OP_MIN(view->rows.count, limit);
 	return steps[step];
 }

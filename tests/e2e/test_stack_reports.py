@@ -124,6 +124,13 @@ def test_tree_fits_a_screen_and_says_what_it_left_out(recording):
         assert re.search(rf"^{recording.through('main', name)} .*-{name}$", text, re.MULTILINE)
 
 
+def test_a_tree_that_fits_keeps_its_chains(recording):
+    text = recording.output("opreport", "--tree", "-n", "--focus=^pong$",
+                            "--ignore=time|printf|asm_")
+    names = [row[0] for row in tree_rows(text)]
+    assert ";".join(CHAINS["ping"]) in ";".join(names)
+
+
 def test_inverted_tree(recording):
     rows = tree_rows(recording.output("opreport", "--tree", "--inverted", "-n", "-t", "5"))
     assert rows[:3] == [("burn", recording.ending("burn")),
@@ -175,7 +182,7 @@ def test_collapse_recursion(recording):
 
 def test_whole_stacks_are_counted(recording):
     assert "Stacks: 100.0% whole\n" in recording.shell.report("--focus=^_start$").header
-    text = recording.output("opreport", "--verbose=stats")
+    text = recording.output("opreport", "--verbose=stats,debug")
     whole = stacks.select(recording.stacks, lambda stack: stack.is_whole).total()
     assert re.search(rf"^  whole +{whole} ", text, re.MULTILINE)
 
@@ -184,7 +191,7 @@ def test_cut_stacks_are_counted_and_explained(shell, workloads):
     shell.run("operf", workloads.native("call_shares.c", "-DDESCENT_FRAME=4096"))
     folded = stacks.folded(shell)
     cut = stacks.select(folded, lambda stack: not stack.is_whole)
-    deep = stacks.select(cut, lambda stack: "descend" in stack.frames).total()
+    deep = stacks.select(cut, lambda stack: "work" in stack.frames).total()
     assert 100 * deep / folded.total() == pytest.approx(12.5, abs=5)
     text = shell.run("opreport", "--verbose=stats").stdout
     assert f"% whole, {100 * cut.total() / folded.total():.1f}% cut (" in text

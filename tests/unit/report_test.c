@@ -1,3 +1,4 @@
+#include "pp/report/call_graph.h"
 #include "pp/report/flat.h"
 #include "pp/report/header.h"
 #include "pp/report/percent.h"
@@ -140,6 +141,50 @@ TEST(each_event_has_a_column_in_its_own_unit)
 		      "        2 100.000        70 100.000 demo\n");
 }
 
+#define RULE "-------------------------------------------------------------------------------\n"
+
+TEST(call_graph)
+{
+	const struct op_frame mix = { OP_FRAME_ADDRESS, LIBRARY, 0x110 };
+	const struct op_frame crunch = { OP_FRAME_ADDRESS, DEMO, 0x110 };
+	const struct op_frame helper = { OP_FRAME_ADDRESS, DEMO, 0x210 };
+	const struct op_frame first = { OP_FRAME_ADDRESS, DEMO, 0x310 };
+	op_auto(op_columns) struct op_columns columns = { 0 };
+	op_auto(op_call_tree) struct op_call_tree tree = { 0 };
+	op_auto(op_arcs) struct op_arcs arcs = { .column_count = 1 };
+	op_auto(op_table) struct op_table table = { 0 };
+	op_auto(op_buffer) struct op_buffer text = { 0 };
+
+	add_symbol(DEMO, 0x200, 0x100, "helper");
+	add_symbol(DEMO, 0x300, 0x100, "main");
+	made.sample.end = OP_END_ROOT;
+	add_stacks(20, (struct op_frame[]){ mix, crunch, first }, 3);
+	add_stacks(50, (struct op_frame[]){ crunch, first }, 2);
+	add_stacks(10, (struct op_frame[]){ crunch, helper }, 2);
+	struct op_profile *profile = load(OP_LOAD_STACKS);
+	expect_success(op_columns_split(&columns, profile, 0));
+	op_call_tree_build(&tree, profile, &(struct op_call_tree_options){ 0 });
+	op_arcs_add_stacks(&arcs, &tree, profile, &columns);
+	op_call_graph_table(&table, profile, &columns, &arcs, &(struct op_view_options){ 0 });
+	op_text_blocks(&text, &table, true);
+	assert_string_equal(op_buffer_as_text(&text),
+			    "samples  %        image name               symbol name\n" RULE
+			    "  10       12.5000  demo                     helper\n"
+			    "  70       87.5000  demo                     main\n"
+			    "60       75.0000  demo                     crunch\n"
+			    "  60       75.0000  demo                     crunch [self]\n"
+			    "  20       25.0000  libmix.so                mix\n" RULE
+			    "  20       100.000  demo                     crunch\n"
+			    "20       25.0000  libmix.so                mix\n"
+			    "  20       100.000  libmix.so                mix [self]\n" RULE
+			    "0              0  demo                     helper\n"
+			    "  10       100.000  demo                     crunch\n"
+			    "  0              0  demo                     helper [self]\n" RULE
+			    "0              0  demo                     main\n"
+			    "  70       100.000  demo                     crunch\n"
+			    "  0              0  demo                     main [self]\n" RULE);
+}
+
 TEST(percentages)
 {
 	static const char *const bad[] = { "", "x", "-1", "101", "nan", "5%%" };
@@ -162,6 +207,7 @@ int main(void)
 		IN_SLICE(name_columns_appear_when_they_tell_something),
 		IN_SLICE(threads_split_and_merge),
 		IN_SLICE(each_event_has_a_column_in_its_own_unit),
+		IN_SLICE(call_graph),
 		cmocka_unit_test(percentages),
 	};
 
