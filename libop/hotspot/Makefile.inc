@@ -7,6 +7,7 @@ LIBC_ONLY_SOURCES += \
 	%D%/tables.h
 
 libop_a_SOURCES += \
+	%D%/aarch64.c \
 	%D%/cpu.h \
 	%D%/method.c \
 	%D%/method.h \

@@ -278,13 +278,16 @@ struct op_rule op_hotspot_rule(const struct op_hotspot_cpu *cpu, const struct op
 		if (!is_caller)
 			op_explore(cpu->cpu, code->bytes, offset, INTERPRETER_BUDGET,
 				   follow_interpreter, &search);
-		return search.rule;
+	} else {
+		search.rule.detail = (int32_t)search.layout.frame_size;
+		if (code->kind == OP_CODE_STUB)
+			find_stub_rule(&search, offset + is_caller, is_caller);
+		else
+			find_method_rule(&search, offset + is_caller, is_caller);
 	}
-	search.rule.detail = (int32_t)search.layout.frame_size;
-	if (code->kind == OP_CODE_STUB)
-		find_stub_rule(&search, offset + is_caller, is_caller);
-	else
-		find_method_rule(&search, offset + is_caller, is_caller);
+	if (cpu->correct_rule)
+		cpu->correct_rule(code, &search.layout, offset + is_caller, is_caller,
+				  &search.rule);
 	return search.rule;
 }
 

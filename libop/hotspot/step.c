@@ -22,6 +22,9 @@ static enum op_stack_end step_compiled(struct op_walk *walk, const struct op_rul
 
 	if (end == OP_WALK_ON || (end == OP_END_COPY_EXHAUSTED && !walk->state.interrupted))
 		return end;
+	// A stale link register follows a call too.
+	if (cpu->link != OP_NO_REGISTER)
+		return end;
 	// A stub may be about to replace its return address, with that of an exception's handler.
 	struct op_step unpatched = rule->step;
 	unpatched.pc = op_value_at(OP_CFA, -8);
@@ -77,7 +80,8 @@ static enum op_stack_end step_interpreted(const struct op_hotspot_cpu *cpu, stru
 	struct op_step step = op_step_frame_pointer(cpu->cpu);
 
 	walk->frames[walk->depth - 1] = marker(OP_MARKER_INTERPRETED);
-	if (built > INTERPRETED_FRAME_LIMIT || (built < 8 * METHOD_SLOT && !state->interrupted))
+	if (built > INTERPRETED_FRAME_LIMIT || built < cpu->smallest_frame ||
+	    (built < 8 * METHOD_SLOT && !state->interrupted))
 		return OP_END_BAD_FRAME;
 	// What has not been pushed yet is still in its register.
 	if (built < 8 * METHOD_SLOT)

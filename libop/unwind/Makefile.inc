@@ -1,4 +1,5 @@
 libop_a_SOURCES += \
+	%D%/aarch64.c \
 	%D%/cpu.h \
 	%D%/explore.c \
 	%D%/explore.h \
@@ -16,5 +17,6 @@ libop_a_SOURCES += \
 	%D%/walk.h \
 	%D%/x86_64.c
 
+UNIT_TESTS += tests/unit/aarch64_test
 FUZZ_TARGETS += tests/fuzz/walk_fuzz
-check_PROGRAMS += tests/unit/check_lengths
+check_PROGRAMS += tests/unit/aarch64_rules tests/unit/check_lengths

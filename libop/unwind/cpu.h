@@ -51,6 +51,11 @@ struct op_cpu {
 	// Whether the caller's stack pointer is always two words above the frame pointer.
 	bool frame_record_on_top;
 	uint64_t address_mask; // clears the signature from a signed return address
+	uint8_t plt_header_size; // of the part of .plt that moves the stack pointer undescribed
+	// The code that a signal handler returns to, if no table describes it. There, the
+	// interrupted registers lie in order, this far above the stack pointer.
+	struct op_bytes signal_return;
+	uint32_t signal_registers;
 
 	uint64_t perf_mask; // the registers to sample
 	uint8_t from_perf[OP_REGISTER_COUNT]; // which register each sampled word is

@@ -183,6 +183,11 @@ static struct op_rule rule_without_table(const struct op_native_rules *rules, ui
 	struct op_rule rule = { .kind = OP_RULE_DERIVED };
 
 	if (section && (op_after_prefix(section, ".plt") || op_equal(section, ".iplt"))) {
+		const char *earlier =
+			op_elf_section_name(rules->elf, address - rules->cpu->plt_header_size);
+
+		if (op_equal(section, ".plt") && !(earlier && op_equal(earlier, section)))
+			return (struct op_rule){ .kind = OP_RULE_NONE };
 		rule.step = op_step_frameless(rules->cpu);
 		return rule;
 	}
@@ -195,6 +200,15 @@ static struct op_rule rule_without_table(const struct op_native_rules *rules, ui
 	return (struct op_rule){ OP_RULE_FRAME_POINTER, .step = op_step_frame_pointer(rules->cpu) };
 }
 
+static bool is_signal_return(const struct op_native_rules *rules, uint64_t address)
+{
+	struct op_bytes wanted = rules->cpu->signal_return;
+	uint8_t code[16];
+
+	return wanted.size && op_elf_read(rules->elf, address, code, sizeof(code)) >= wanted.size &&
+	       !memcmp(code, wanted.data, wanted.size);
+}
+
 static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, bool is_caller)
 {
 	uint64_t address;
@@ -202,6 +216,10 @@ static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, b
 	if (op_elf_machine(rules->elf) != rules->cpu->elf_machine ||
 	    !op_elf_offset_to_address(rules->elf, offset, &address))
 		return (struct op_rule){ .kind = OP_RULE_NONE };
+	// The second of its two instructions can be interrupted too.
+	if (is_signal_return(rules, address + is_caller) ||
+	    (!is_caller && is_signal_return(rules, address - rules->cpu->signal_return.size / 2)))
+		return (struct op_rule){ .kind = OP_RULE_SIGNAL };
 	op_auto_free Dwarf_Frame *frame = find_frame(rules, address);
 	if (!frame)
 		return rule_without_table(rules, address, is_caller);
@@ -238,5 +256,6 @@ bool op_native_follows_call(const struct op_native_rules *rules, uint64_t offset
 	return op_elf_offset_to_address(rules->elf, offset - 1, &address) &&
 	       (op_elf_read(rules->elf, address + 1 - sizeof(code), code, sizeof(code)) !=
 			sizeof(code) ||
+		is_signal_return(rules, address + 1) ||
 		rules->cpu->ends_with_call((struct op_bytes){ code, sizeof(code) }));
 }

@@ -42,6 +42,7 @@ enum op_rule_kind {
 	OP_RULE_DWARF, // so does `dwarf`, which takes more than a step can express
 	OP_RULE_DERIVED, // `step` comes from reading the code, and its result must be checked
 	OP_RULE_FRAME_POINTER, // `step` assumes a frame pointer, and must be checked too
+	OP_RULE_SIGNAL, // the kernel has saved every register, at the CPU's signal_registers
 	OP_RULE_RUNTIME, // this and higher values are for runtimes to define
 };
 

@@ -80,3 +80,25 @@ void op_unwind_move(struct op_unwind_state *state, const struct op_caller *calle
 		__builtin_prefetch(state->stack.data + ahead + 64);
 	}
 }
+
+enum op_step_result op_unwind_signal(struct op_unwind_state *state)
+{
+	const struct op_cpu *cpu = state->cpu;
+	uint64_t sp = state->registers[cpu->sp];
+
+	if (!op_unwind_knows(state, cpu->sp))
+		return OP_STEP_FAILED;
+	for (uint64_t reg = 0; reg <= cpu->pc; reg++) {
+		enum op_step_result result = op_unwind_read(
+			state, sp + cpu->signal_registers + 8 * reg, &state->registers[reg]);
+
+		if (result != OP_STEP_DONE)
+			return result;
+		state->known |= UINT64_C(1) << reg;
+	}
+	state->interrupted = true;
+	// The handler ran on an alternate stack, and the thread's own was not copied.
+	if (state->registers[cpu->sp] <= sp)
+		state->stack_start = state->stack.size = 0;
+	return OP_STEP_DONE;
+}

@@ -53,4 +53,6 @@ static inline enum op_step_result op_unwind_read(const struct op_unwind_state *s
 // Works out the caller, which must lie further up the stack, without moving there.
 enum op_step_result op_unwind_preview(const struct op_unwind_state *state,
 				      const struct op_step *step, struct op_caller *caller);
+// Moves from a frame of OP_RULE_SIGNAL to the one that was interrupted.
+enum op_step_result op_unwind_signal(struct op_unwind_state *state);
 void op_unwind_move(struct op_unwind_state *state, const struct op_caller *caller);

@@ -31,18 +31,49 @@ enum op_stack_end op_walk_try(struct op_walk *walk, const struct op_step *step,
 	return OP_WALK_ON;
 }
 
+// Without a stack pointer, a table still says where in the frame its record lies.
+static enum op_stack_end step_from_record(struct op_walk *walk, struct op_step step)
+{
+	if (step.fp.reg != OP_CFA || step.fp.loads != 1 || step.fp.offsets[0] == INT32_MIN)
+		return OP_END_NO_RULE;
+	step.sp = op_value_of(walk->state.cpu->fp, -step.fp.offsets[0]);
+	return op_walk_try(walk, &step, OP_CERTAIN_CALLER);
+}
+
 static enum op_stack_end step_exactly(struct op_walk *walk, const struct op_step *step)
 {
 	struct op_caller caller;
 	enum op_step_result result = op_unwind_preview(&walk->state, step, &caller);
 
 	if (result != OP_STEP_DONE)
-		return outcome(result);
+		return op_unwind_knows(&walk->state, walk->state.cpu->sp) ?
+			       outcome(result) :
+			       step_from_record(walk, *step);
 	// Coroutine libraries and Go end their stacks so.
 	if (!caller.pc)
 		return OP_END_ROOT;
 	op_unwind_move(&walk->state, &caller);
 	return OP_WALK_ON;
+}
+
+// With a link register, a function may have no frame, and the frame pointer would skip its caller.
+// It has one if that holds the link register, or if the function has made a call since.
+static bool has_frame_record(struct op_walk *walk)
+{
+	const struct op_unwind_state *state = &walk->state;
+	const struct op_cpu *cpu = state->cpu;
+	const struct op_frame *frame = &walk->frames[walk->depth - 1];
+	uint64_t saved;
+
+	if (cpu->link == OP_NO_REGISTER || !state->interrupted)
+		return true;
+	uint64_t link = state->registers[cpu->link] & cpu->address_mask;
+	if (op_unwind_read(state, state->registers[cpu->fp] + 8, &saved) == OP_STEP_DONE &&
+	    (saved & cpu->address_mask) == link)
+		return true;
+	const struct op_walk_site *site = walk->site(walk, link - 1, true);
+	return site && frame->kind == OP_FRAME_CODE && site->frame.kind == OP_FRAME_CODE &&
+	       site->frame.owner == frame->owner;
 }
 
 static enum op_stack_end step_by_guess(struct op_walk *walk, const struct op_rule *rule,
@@ -54,8 +85,13 @@ static enum op_stack_end step_by_guess(struct op_walk *walk, const struct op_rul
 	// Elsewhere a zero may be just what the register happens to hold.
 	if (came_by_fp && !walk->state.registers[cpu->fp] && rule->kind == OP_RULE_FRAME_POINTER)
 		return OP_END_ROOT;
+	if (rule->kind == OP_RULE_FRAME_POINTER && !has_frame_record(walk))
+		return OP_END_NO_RULE;
 	enum op_stack_end end = op_walk_try(walk, &rule->step, OP_LIKELY_CALLER);
-	if (end == OP_END_BAD_FRAME && rule->kind == OP_RULE_DERIVED)
+	// The frame may reach any distance above its record, so the stack pointer is only a bound.
+	if (end == OP_WALK_ON && rule->kind == OP_RULE_FRAME_POINTER && !cpu->frame_record_on_top)
+		walk->state.known &= ~(UINT64_C(1) << cpu->sp);
+	if (end == OP_END_BAD_FRAME && rule->kind == OP_RULE_DERIVED && cpu->frame_record_on_top)
 		end = op_walk_try(walk, &by_fp, OP_CERTAIN_CALLER);
 	if (end == OP_END_COPY_EXHAUSTED && !came_by_fp && rule->kind == OP_RULE_FRAME_POINTER)
 		end = OP_END_BAD_FRAME;
@@ -73,6 +109,8 @@ static enum op_stack_end step(struct op_walk *walk, const struct op_rule *rule, 
 		return step_exactly(walk, &rule->step);
 	case OP_RULE_DWARF:
 		return outcome(op_unwind_by_dwarf(&walk->state, rule->dwarf));
+	case OP_RULE_SIGNAL:
+		return outcome(op_unwind_signal(&walk->state));
 	case OP_RULE_DERIVED:
 	case OP_RULE_FRAME_POINTER:
 		return step_by_guess(walk, rule, came_by_fp);

@@ -33,7 +33,7 @@ struct input {
 	uint64_t chain[8];
 };
 
-static const struct op_hotspot_cpu *const cpus[] = { &op_hotspot_x86_64 };
+static const struct op_hotspot_cpu *const cpus[] = { &op_hotspot_x86_64, &op_hotspot_aarch64 };
 static const struct op_hotspot_cpu *cpu;
 static struct input input;
 static struct op_rule rules[CODE_SIZE][2];
@@ -50,7 +50,7 @@ static struct op_value possible(struct op_value value)
 static struct op_rule table_rule(const struct piece *piece)
 {
 	static const uint32_t kinds[] = { OP_RULE_EXACT, OP_RULE_DERIVED, OP_RULE_FRAME_POINTER,
-					  OP_RULE_ROOT, OP_RULE_NONE };
+					  OP_RULE_ROOT,	 OP_RULE_NONE,	  OP_RULE_SIGNAL };
 	const struct op_step *step = &piece->step;
 
 	return (struct op_rule){ .kind = kinds[piece->kind % OP_LENGTH(kinds)],
@@ -153,10 +153,13 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 }
 
 // A return address, or a pointer a little further up the stack.
-static uint64_t likely_word(uint64_t *random, size_t index)
+static uint64_t likely_word(const struct op_cpu *machine, uint64_t *random, size_t index)
 {
-	return random_below(random, 2) ? CODE + PIECE_SIZE * random_below(random, PIECES) + 13 :
-					 STACK + 8 * (index + 1 + random_below(random, 8));
+	uint64_t after_call = machine == &op_cpu_aarch64 ? 12 : 13;
+
+	return random_below(random, 2) ?
+		       CODE + PIECE_SIZE * random_below(random, PIECES) + after_call :
+		       STACK + 8 * (index + 1 + random_below(random, 8));
 }
 
 void fuzz_seeds(void)
@@ -166,8 +169,12 @@ void fuzz_seeds(void)
 	static const char function[] =
 		"\x55\x48\x89\xe5\x48\x83\xec\x10\xe8\0\0\0\0\x48\x83\xc4\x10"
 		"\x5d\xc3\xc9\x41\x5d\x41\xff\xe5";
+	// stp fp, lr, [sp, #-32]!; mov fp, sp; bl; stp xzr, x13, [sp]; ldp fp, lr, [sp], #32; ret;
+	// br x8
+	static const uint32_t a64[] = { 0xa9be7bfd, 0x910003fd, 0x94000000, 0xa90037ff,
+					0xa8c27bfd, 0xd65f03c0, 0xd61f0100 };
 
-	for (uint64_t seed = 0; seed < 32; seed++) {
+	for (uint64_t seed = 0; seed < 64; seed++) {
 		const struct op_cpu *machine = cpus[seed % OP_LENGTH(cpus)]->cpu;
 		uint64_t random = seed;
 		struct {
@@ -183,18 +190,24 @@ void fuzz_seeds(void)
 						 random_below(&random, 6),
 						 { 32, 8, 0, 25, 13 * (i % 2), 0, 8 },
 						 .step = op_step_frame_pointer(machine) };
-			memcpy(piece->bytes, function, sizeof(function));
-			made.input.chain[i] = likely_word(&random, 0);
+			if (machine == &op_cpu_aarch64)
+				memcpy(piece->bytes, a64, sizeof(a64));
+			else
+				memcpy(piece->bytes, function, sizeof(function));
+			made.input.chain[i] = likely_word(machine, &random, 0);
 		}
 		for (size_t i = 0; i < OP_REGISTER_COUNT; i++) {
 			uint8_t reg = machine->from_perf[i];
 
-			made.input.registers[i] = reg == machine->pc ? CODE + seed * 7 :
-						  reg == machine->sp ? STACK :
-								       STACK + 32;
+			made.input.registers[i] =
+				reg == machine->pc ?
+					CODE + seed / 2 * (machine == &op_cpu_aarch64 ? 4 : 7) :
+				reg == machine->link ? CODE + 12 :
+				reg == machine->sp   ? STACK :
+						       STACK + 32;
 		}
 		for (size_t i = 0; i < OP_LENGTH(made.stack); i++)
-			made.stack[i] = likely_word(&random, i);
+			made.stack[i] = likely_word(machine, &random, i);
 		fuzz_add_seed(&made, sizeof(made));
 	}
 }
