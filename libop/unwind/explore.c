@@ -58,6 +58,11 @@ static void store(const struct op_cpu *cpu, struct op_machine *machine,
 	if (address.reg == OP_NO_REGISTER)
 		return;
 	int slot = find_store(machine, &address);
+	// The link register has a slot apart: past a call that never returns, its loss would let
+	// the next function's epilogue load a stale word.
+	if (slot < 0 && machine->store_count >= OP_STORE_LIMIT - 1 && cpu->link != OP_NO_REGISTER &&
+	    effect->reg == cpu->link)
+		slot = OP_STORE_LIMIT - 2;
 	// When there is no room, a late store gives way: a frame's links are saved first.
 	if (slot < 0)
 		slot = machine->store_count < OP_STORE_LIMIT ? (int)machine->store_count++ :

@@ -185,6 +185,22 @@ UNIT_TEST(code_without_tables_is_read)
 	CHECK(scalable, .name = NULL);
 }
 
+UNIT_TEST(the_function_after_a_call_that_never_returns_gives_no_rule)
+{
+	// stp x29, x30, [sp, #-16]!; str xzr, [sp, #320]; ldp x29, x30, [sp], #16
+	static const uint32_t tail[] = { CALL, 0xa9bf7bfd, 0xf900a3ff, 0xa8c17bfd, RET };
+	uint32_t words[32 + OP_LENGTH(tail)];
+
+	for (uint32_t stores = 0; stores < 32; stores++) {
+		memcpy(words + stores, tail, sizeof(tail));
+		code = (struct op_code){ .bytes = { (const uint8_t *)words,
+						    sizeof(*words) * stores + sizeof(tail) } };
+		assert_int_equal(op_generated_rule(&op_cpu_aarch64, &code, 0, false).kind,
+				 OP_RULE_FRAME_POINTER);
+		words[stores] = 0xf90003ff | stores << 10; // str xzr, [sp, #8 * stores]
+	}
+}
+
 UNIT_TEST(compiled_methods_unwind_at_every_instruction)
 {
 	static const struct line small[] = {
@@ -214,7 +230,21 @@ UNIT_TEST(compiled_methods_unwind_at_every_instruction)
 		{ .word = 0xa8c17bfd, 16, SAVED }, // ldp x29, x30, [sp], #16
 		{ .word = RET },
 	};
+	static const struct line osr[] = {
+		{ .word = 0, .cut = true }, // its ordinary entry is a trap
+		{ .word = NOP },
+		{ .word = 0xd14053e9 }, // sub x9, sp, #0x14000
+		{ .word = 0xf900013f }, // str xzr, [x9]
+		{ .word = 0xd14057e9 }, // sub x9, sp, #0x15000
+		{ .word = 0xf900013f },
+		{ .word = NOP },
+		{ .word = 0xd100c3ff }, // sub sp, sp, #48
+		{ .word = 0xa9027bfd, 48 }, // stp x29, x30, [sp, #32]
+		{ .word = 0x14000000, 48, SAVED }, // b .
+	};
 
+	CHECK(osr, .name = "m", .layout = { .frame_size = 48, .frame_complete = 4, .osr_entry = 4 },
+	      .record = 16);
 	CHECK(small, .name = "m", .layout = { .frame_size = 48, .frame_complete = 20 },
 	      .record = 16);
 	CHECK(large, .name = "m", .layout = { .frame_size = 8208, .frame_complete = 12 },
@@ -307,6 +337,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(code_without_tables_is_read),
+		cmocka_unit_test(the_function_after_a_call_that_never_returns_gives_no_rule),
 		cmocka_unit_test(compiled_methods_unwind_at_every_instruction),
 		cmocka_unit_test(interpreted_methods_unwind_with_either_sender_register),
 		cmocka_unit_test(stubs_unwind_or_end_the_walk),
