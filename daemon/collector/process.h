@@ -33,6 +33,8 @@ struct op_process {
 	uint64_t ended; // when its last thread exited, or 0
 	uint64_t scanned; // when its mappings were last read from /proc
 	bool stale; // records about it may have been lost
+	// The frame that calls a thread's function, and the root below it; see stack.c.
+	struct op_frame thread_base[2];
 
 	// The other modules' state, each NULL until it is needed.
 	struct op_output *output;

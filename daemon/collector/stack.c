@@ -59,6 +59,33 @@ static void add_kernel_frames(struct stack *stack, const struct op_trace_sample 
 		walk->frames[walk->depth++] = op_kernel_frame(kernel, sample->kernel_chain[i] - 1);
 }
 
+static bool stopped_in_libc(const struct stack *stack)
+{
+	const struct op_unwind_state *state = &stack->walk.state;
+	const struct op_range *range =
+		op_ranges_find(&stack->process->mappings, state->registers[state->cpu->pc] - 1);
+
+	return range && strstr(op_mapped_of(range)->image->info.path, "/libc.so");
+}
+
+// A frame-pointer chain ends in libc's function that starts a thread, which has no frame pointer.
+// Only the root ever calls that function, so whole stacks have shown what is left.
+static enum op_stack_end complete_thread_base(struct stack *stack, enum op_stack_end end)
+{
+	struct op_frame *base = stack->process->thread_base;
+	struct op_walk *walk = &stack->walk;
+	const struct op_frame *last = &walk->frames[walk->depth - 1];
+
+	if (end == OP_END_ROOT && !base->kind && walk->depth > 2 && last[-1].kind == last->kind &&
+	    last[-1].owner == last->owner && stopped_in_libc(stack))
+		memcpy(base, last - 1, 2 * sizeof(*base));
+	if (end != OP_END_COPY_EXHAUSTED || memcmp(last, base, sizeof(*base)) != 0 ||
+	    walk->depth == OP_STACK_DEPTH_LIMIT)
+		return end;
+	walk->frames[walk->depth++] = base[1];
+	return OP_END_ROOT;
+}
+
 static enum op_stack_end add_user_frames(struct stack *stack, const struct op_trace_sample *sample)
 {
 	struct op_walk *walk = &stack->walk;
@@ -84,8 +111,10 @@ static enum op_stack_end add_user_frames(struct stack *stack, const struct op_tr
 	}
 	if (walk->depth == kernel_depth)
 		return stack->process->executable ? OP_END_NO_USER_STACK : OP_END_ROOT;
-	// The kernel copies nothing while the thread has no memory, or its stack is not in it.
-	return sample->abi == OP_ABI_64 && !sample->stack.size ? OP_END_NO_USER_STACK : end;
+	// An exiting thread has no memory left, so the kernel gives neither a copy nor a chain.
+	if (sample->abi == OP_ABI_64 && !sample->stack.size && !sample->user_depth)
+		return OP_END_NO_USER_STACK;
+	return complete_thread_base(stack, end);
 }
 
 bool op_stack_store(struct op_collector_context *context, struct op_process *process,

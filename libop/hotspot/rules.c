@@ -21,6 +21,7 @@ struct search {
 	const struct op_code *code;
 	struct op_hotspot_layout layout;
 	struct op_rule rule;
+	struct op_value pushed; // by an adapter, since it aligned the stack
 	// For methods.
 	size_t prologue_end; // 0 if the search starts after it
 	int32_t last_sp;
@@ -132,6 +133,8 @@ static void find_method_rule(struct search *search, uint32_t start, bool is_call
 			OP_HOTSPOT_METHOD;
 	// Method handle linkers have no frame, and a call's stub runs on its callee's behalf.
 	if (!layout->frame_size || (!is_caller && layout->stubs && start >= layout->stubs)) {
+		if (layout->frame_size)
+			search->rule.kind = OP_HOTSPOT_CALL_STUB;
 		search->rule.step = op_step_frameless(search->cpu);
 		return;
 	}
@@ -184,6 +187,20 @@ static enum op_verdict follow_adapter(void *context, const struct op_machine *ma
 							   machine->registers[cpu->link];
 
 	(void)offset;
+	// Aligning the stack pointer loses track of it. The return address is pushed again next.
+	if (cpu->link == OP_NO_REGISTER && machine->registers[cpu->sp].reg == OP_NO_REGISTER) {
+		for (uint32_t i = 0; i < instruction->effect_count; i++) {
+			const struct op_effect *effect = &instruction->effects[i];
+
+			if (effect->type == OP_EFFECT_STORE && effect->base == cpu->sp &&
+			    effect->reg != OP_NO_REGISTER && search->pushed.reg == OP_NO_REGISTER)
+				search->pushed = machine->registers[effect->reg];
+		}
+		pc = search->pushed;
+	} else {
+		search->pushed = OP_UNKNOWN_VALUE;
+	}
+
 	if (instruction->flow != OP_FLOW_JUMP_INDIRECT || sender.reg == OP_NO_REGISTER ||
 	    pc.reg == OP_NO_REGISTER)
 		return OP_EXPLORE_ON;
@@ -269,7 +286,9 @@ static enum op_verdict follow_interpreter(void *context, const struct op_machine
 struct op_rule op_hotspot_rule(const struct op_hotspot_cpu *cpu, const struct op_code *code,
 			       uint32_t offset, bool is_caller)
 {
-	struct search search = { .hotspot = cpu, .cpu = cpu->cpu, .code = code };
+	struct search search = {
+		.hotspot = cpu, .cpu = cpu->cpu, .code = code, .pushed = OP_UNKNOWN_VALUE
+	};
 
 	if (!op_hotspot_layout_get(code->layout, &search.layout))
 		return (struct op_rule){ .kind = OP_HOTSPOT_UNKNOWN };

@@ -8,6 +8,8 @@
 enum op_hotspot_rule_kind {
 	OP_HOTSPOT_UNKNOWN = OP_RULE_RUNTIME, // the JVM is not understood
 	OP_HOTSPOT_METHOD, // `step`, else others; `detail` is the frame's size
+	OP_HOTSPOT_CALL_STUB, // at the end of a method, on the way from one of its calls to the
+			      // callee
 	OP_HOTSPOT_STUB, // likewise
 	OP_HOTSPOT_CONTINUATION_ENTRY, // a method, below the frames of a virtual thread
 	OP_HOTSPOT_RETURN_BARRIER, // stands in for the frames that are still on the heap

@@ -45,6 +45,24 @@ static enum op_stack_end step_compiled(struct op_walk *walk, const struct op_rul
 	return end;
 }
 
+// The stub lies in the calling method's code, but is no second frame of that method.
+static enum op_stack_end step_call_stub(struct op_walk *walk, const struct op_rule *rule)
+{
+	struct op_caller caller;
+
+	if (op_unwind_preview(&walk->state, &rule->step, &caller) == OP_STEP_DONE) {
+		const struct op_walk_site *site = walk->site(walk, caller.pc - 1, true);
+
+		if (site && site->follows_call && site->frame.kind == OP_FRAME_CODE &&
+		    site->frame.owner == walk->frames[walk->depth - 1].owner) {
+			walk->depth--;
+			op_unwind_move(&walk->state, &caller);
+			return OP_WALK_ON;
+		}
+	}
+	return step_compiled(walk, rule);
+}
+
 // The frame is still the compiled method's; only its return address was diverted.
 static enum op_stack_end step_deoptimised(struct op_walk *walk, const struct op_rule *rule)
 {
@@ -146,6 +164,8 @@ enum op_stack_end op_hotspot_step(const struct op_hotspot_cpu *cpu, struct op_wa
 	case OP_HOTSPOT_METHOD:
 	case OP_HOTSPOT_STUB:
 		return step_compiled(walk, rule);
+	case OP_HOTSPOT_CALL_STUB:
+		return step_call_stub(walk, rule);
 	case OP_HOTSPOT_RETURN_BARRIER:
 		*last = marker(OP_MARKER_CONTINUATION);
 		return OP_END_CONTINUATION;

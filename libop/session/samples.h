@@ -69,8 +69,8 @@ enum op_stack_end {
 	OP_END_UNKNOWN_RUNTIME, // a JVM whose tables we cannot use
 	OP_END_DEOPTIMISING, // the JVM was rebuilding the frames
 	OP_END_NO_USER_STACK, // the thread was starting, in exec or exiting
-	OP_END_DAMAGED, // only when reading
 	OP_END_CONTINUATION, // the rest of a virtual thread's frames were on the heap
+	OP_END_DAMAGED, // only when reading
 	OP_END_COUNT
 };
 

@@ -95,12 +95,9 @@ def test_interpreter_alone(shell, workloads, jdk):
 @pytest.mark.jdks(8, 17, 25)
 def test_interpreted_leaf_has_its_line(shell, workloads, jdk):
     record(shell, workloads, jdk, ["-Xint"], ["leaf"])
-    lines = (WORKLOADS / SOURCE).read_text().splitlines()
-    hot = next(number for number, line in enumerate(lines, 1) if "the hot line" in line)
-    details = shell.run("opreport", "--details", "--debug-info").stdout
-    rows = re.findall(r"^ +[0-9a-f]+ +(\d+) .*Chains\.java:(\d+)", details, re.MULTILINE)
-    on_line = sum(int(count) for count, line in rows if int(line) == hot)
-    assert on_line >= 0.995 * shell.report().samples(r"Chains\.leaf") > 300, details[:3000]
+    source = shell.run("opannotate", "-s", f"--search-dirs={(WORKLOADS / SOURCE).parent}").stdout
+    on_line = int(re.search(r"(\d+) +[\d.]+ :.*the hot line", source)[1])
+    assert on_line >= 0.995 * shell.report().samples(r"Chains\.leaf") > 300, source[:3000]
 
 
 @pytest.mark.jdks(21, 25)

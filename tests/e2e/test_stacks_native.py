@@ -93,11 +93,9 @@ def test_stack_deeper_than_the_copy_is_marked_and_counted(shell, workloads, ordi
 
 @users
 def test_frame_pointers_carry_on_past_the_copy(shell, workloads, ordinary):
-    shell.run(*RECORD, program(workloads, *KEEP), "deep", ordinary=ordinary)
+    shell.run(*RECORD, program(workloads, *KEEP), "alloca", "deep", ordinary=ordinary)
     stacks = of_thread(folded(shell, ordinary=ordinary), "deep")
-    # The chain may end in a libc without frame pointers, and the stack is then rightly cut there.
-    assert_nearly_all(stacks, lambda stack: DEEP.allow(stack._replace(
-        frames=("root", *stack.frames[1:]))))
+    assert_nearly_all(stacks, DEEP.allow)
     assert share(stacks, lambda stack: "chain_leaf" in stack.frames) > 90
 
 
