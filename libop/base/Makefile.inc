@@ -34,7 +34,9 @@ libop_a_SOURCES += \
 	%D%/text.h \
 	%D%/units.c \
 	%D%/units.h \
-	%D%/vector.h
+	%D%/vector.h \
+	%D%/xml.c \
+	%D%/xml.h
 
 UNIT_TESTS += tests/unit/chunks_test tests/unit/containers_test tests/unit/text_test
 FUZZ_TARGETS += tests/fuzz/chunks_fuzz tests/fuzz/text_fuzz
