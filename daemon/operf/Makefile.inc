@@ -1,7 +1,5 @@
 bin_PROGRAMS += operf
 operf_SOURCES = \
-	%D%/command.c \
-	%D%/command.h \
 	%D%/destination.c \
 	%D%/destination.h \
 	%D%/environment.c \
@@ -11,8 +9,6 @@ operf_SOURCES = \
 	%D%/options.h \
 	%D%/recording.c \
 	%D%/recording.h \
-	%D%/signals.c \
-	%D%/signals.h \
 	%D%/target.c \
 	%D%/target.h \
 	daemon/messages.c \

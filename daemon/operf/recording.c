@@ -4,23 +4,22 @@
 #include <inttypes.h>
 #include <stdio.h>
 #include <sys/timerfd.h>
-#include <sys/wait.h>
 
 #include "daemon/messages.h"
-#include "daemon/operf/command.h"
+#include "libop/cli/launch.h"
 #include "daemon/operf/environment.h"
-#include "daemon/operf/signals.h"
+#include "libop/cli/signals.h"
 #include "daemon/operf/target.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
 #include "libop/session/layout.h"
 
-enum { EXIT_RECORDING_FAILED = 2, EXIT_SIGNAL_BASE = 128 };
+enum { EXIT_RECORDING_FAILED = 2 };
 
 struct recording {
 	const struct operf_options *options;
-	struct operf_command command;
+	struct op_launch command;
 	int signals, target_ended, timer, lock;
 	char *description;
 	op_strings notices;
@@ -46,7 +45,7 @@ static void recording_cleanup(struct recording *recording)
 {
 	release_collector(recording);
 	if (recording->command.pid)
-		operf_command_reap(&recording->command);
+		op_launch_reap(&recording->command);
 	op_descriptor_cleanup(&recording->signals);
 	op_descriptor_cleanup(&recording->target_ended);
 	op_descriptor_cleanup(&recording->timer);
@@ -65,7 +64,7 @@ static struct op_error *prepare_command(struct recording *recording)
 	recording->description = op_strdup(op_buffer_as_text(&text));
 	op_cli_warn(operf_environment(options->destination.session_dir, options->inject_agent,
 				      &variables));
-	return operf_command_fork(&recording->command, options->command, &variables);
+	return op_launch_fork(&recording->command, options->command, &variables);
 }
 
 static struct op_error *prepare_target(struct recording *recording)
@@ -114,25 +113,13 @@ static struct op_error *open_collector(struct recording *recording)
 				&recording->collector);
 }
 
-// A Ctrl-C during the set-up would kill the child just before its exec, which looks like success.
-static struct op_error *start_command(struct recording *recording, int *status)
-{
-	for (struct signalfd_siginfo signal; operf_signals_next(recording->signals, &signal);)
-		if (signal.ssi_signo != SIGCHLD) {
-			*status = EXIT_SIGNAL_BASE + (int)signal.ssi_signo;
-			return op_error_new("interrupted before %s started",
-					    recording->command.name);
-		}
-	return operf_command_release(&recording->command, status);
-}
-
 // Everything that can fail without touching an earlier recording. The last step starts the command.
 static struct op_error *set_up(struct recording *recording, int *status)
 {
 	const struct operf_options *options = recording->options;
 
 	OP_TRY(op_event_list_build(&options->events, &recording->notices, &recording->events));
-	OP_TRY(operf_signals_capture(&recording->signals));
+	OP_TRY(op_signals_capture(&recording->signals));
 	OP_TRY(prepare_target(recording));
 	recording->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
 	if (recording->timer < 0)
@@ -141,24 +128,8 @@ static struct op_error *set_up(struct recording *recording, int *status)
 	op_vector_each(notice, &recording->notices)
 		op_cli_say("%s", *notice);
 	if (recording->command.pid)
-		return start_command(recording, status);
+		return op_launch_release(&recording->command, recording->signals, status);
 	return recording->source->type->enable(recording->source, true);
-}
-
-// Deals with the signals that have come, and says whether the run is over.
-static bool handle_signals(struct recording *recording)
-{
-	bool over = false;
-
-	for (struct signalfd_siginfo signal; operf_signals_next(recording->signals, &signal);)
-		if (signal.ssi_signo == SIGCHLD)
-			over |= recording->command.pid &&
-				operf_command_has_ended(&recording->command);
-		else if (recording->command.pid)
-			operf_command_forward(&recording->command, &signal);
-		else
-			over = true;
-	return over;
 }
 
 static void collect(struct recording *recording)
@@ -169,8 +140,9 @@ static void collect(struct recording *recording)
 					{ .fd = recording->timer, .events = POLLIN } };
 
 		op_collector_wait(recording->collector, fds, OP_LENGTH(fds));
-		if ((fds[0].revents && handle_signals(recording)) || fds[1].revents ||
-		    fds[2].revents)
+		if ((fds[0].revents &&
+		     op_launch_handle_signals(&recording->command, recording->signals)) ||
+		    fds[1].revents || fds[2].revents)
 			return;
 		op_collector_step(recording->collector);
 	}
@@ -195,28 +167,6 @@ static struct op_error *record(struct recording *recording)
 	recording->totals = op_collector_totals(recording->collector);
 	op_cli_warn(operf_destination_tidy(&options->destination));
 	return error;
-}
-
-// Gives the status that a shell would report for the command.
-static int await_command(struct recording *recording)
-{
-	struct operf_command *command = &recording->command;
-
-	if (!operf_command_has_ended(command)) {
-		op_cli_say("the recording has ended; waiting for %s (pid %d) to exit",
-			   command->name, command->pid);
-		while (!handle_signals(recording))
-			poll(&(struct pollfd){ .fd = recording->signals, .events = POLLIN }, 1, -1);
-	}
-	int status = operf_command_reap(command);
-	if (WIFSIGNALED(status)) {
-		fprintf(stderr, "profiled app killed by signal %d\n", WTERMSIG(status));
-		return EXIT_SIGNAL_BASE + WTERMSIG(status);
-	}
-	if (WEXITSTATUS(status))
-		fprintf(stderr, "profiled app exited with the following status: %d\n",
-			WEXITSTATUS(status));
-	return WEXITSTATUS(status);
 }
 
 static void print_summary(const struct recording *recording)
@@ -256,7 +206,9 @@ int operf_record(const struct operf_options *options)
 	release_collector(&recording);
 	if (error)
 		op_cli_say("the recording failed: %s", error->message);
-	status = recording.command.pid ? await_command(&recording) : EXIT_SUCCESS;
+	status = recording.command.pid ?
+			 op_launch_await(&recording.command, recording.signals, "the recording") :
+			 EXIT_SUCCESS;
 	if (error)
 		return status ? status : EXIT_RECORDING_FAILED;
 	print_summary(&recording);

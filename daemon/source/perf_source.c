@@ -250,16 +250,6 @@ static void free_source(struct op_source *base)
 	free(source);
 }
 
-static void raise_soft_limit(int resource)
-{
-	struct rlimit limit;
-
-	if (!getrlimit(resource, &limit)) {
-		limit.rlim_cur = limit.rlim_max;
-		setrlimit(resource, &limit);
-	}
-}
-
 // The caller frees it.
 static char *memory_remedy(void)
 {
@@ -342,8 +332,8 @@ struct op_error *op_perf_source_open(const struct op_perf_options *options, op_s
 	base->type = &type;
 	perf->scope = options->scope;
 	perf->online_cpus = options->online_cpus ? options->online_cpus : op_online_cpus;
-	raise_soft_limit(RLIMIT_NOFILE);
-	raise_soft_limit(RLIMIT_MEMLOCK);
+	op_raise_soft_limit(RLIMIT_NOFILE);
+	op_raise_soft_limit(RLIMIT_MEMLOCK);
 	OP_TRY(op_wake_open(&perf->wake));
 	base->wake_fd = perf->wake.collector_fd;
 	OP_TRY(op_plan_make(options, notices, &perf->plan));

@@ -1,3 +1,7 @@
 libop_a_SOURCES += \
 	%D%/cli.c \
-	%D%/cli.h
+	%D%/cli.h \
+	%D%/launch.c \
+	%D%/launch.h \
+	%D%/signals.c \
+	%D%/signals.h

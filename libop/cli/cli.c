@@ -1,6 +1,7 @@
 #include "libop/cli/cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <stdio.h>
 
 #include "libop/base/text.h"
@@ -84,7 +85,7 @@ const char **op_cli_parse(const struct op_command *command, int argc, const char
 	if (result < -1) {
 		op_cli_say("%s: %s; see '%s --help'", poptBadOption(context, 0),
 			   poptStrerror(result), command->name);
-		exit(EXIT_FAILURE);
+		exit(command->bad_option_status ?: EXIT_FAILURE);
 	}
 	const char **arguments = poptGetArgs(context);
 	return arguments ? arguments : no_arguments;
@@ -133,4 +134,13 @@ void op_cli_split_lists(const char *const *values, op_strings *items)
 {
 	for (; values && *values; values++)
 		op_split_list(*values, items);
+}
+
+void op_cli_fill_standard_descriptors(void)
+{
+	int fd;
+
+	while ((fd = open("/dev/null", O_RDWR | O_CLOEXEC)) >= 0 && fd <= STDERR_FILENO)
+		continue;
+	op_descriptor_cleanup(&fd);
 }

@@ -17,6 +17,7 @@ struct op_command {
 	// --help, --usage and --version are added, with -h, -?, -u and -v where those are free.
 	const struct poptOption *options;
 	bool stop_at_first_argument; // for commands that run another one
+	int bad_option_status; // to exit with, if not 1
 };
 
 // Parses the command line and returns the other arguments, NULL-terminated. They and the options'
@@ -36,3 +37,6 @@ int op_cli_finish(struct op_error *error);
 void op_cli_obsolete(const char *option, const char *reason);
 // Splits each of a repeated option's values at its commas. `values` may be NULL.
 void op_cli_split_lists(const char *const *values, op_strings *items);
+// Keeps a closed stderr's number from going to another file. A launched command still finds it
+// closed.
+void op_cli_fill_standard_descriptors(void);

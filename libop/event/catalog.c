@@ -90,13 +90,15 @@ void op_each_event(op_event_visitor *visit, void *context)
 	bool has_counters = false;
 
 	for (const struct op_generic_event *event = generic_events; event < generic_end; event++) {
+		struct perf_event_attr attr = { .type = event->type, .config = event->config };
 		bool hardware = event->type != PERF_TYPE_SOFTWARE;
 
 		if (hardware && op_generic_event_probe(event))
 			continue;
 		has_counters |= hardware;
 		visit(&(struct op_event_name){ event->name, event->description,
-					       hardware ? "hardware" : "software" },
+					       hardware ? "hardware" : "software", event->config,
+					       op_event_least_count(&attr) },
 		      context);
 	}
 	if (has_counters)
@@ -174,5 +176,5 @@ struct op_error *op_unknown_event_error(const char *name)
 	op_strings_cleanup(&matches.names);
 	if (list.size)
 		error = op_error_remedy(error, "near matches: %s", op_buffer_as_text(&list));
-	return op_error_remedy(error, "`opcontrol --list-events` lists this machine's events");
+	return op_error_remedy(error, "`ophelp` lists this machine's events");
 }

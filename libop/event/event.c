@@ -36,10 +36,26 @@ void op_event_list_cleanup(struct op_event_list *list)
 	op_vector_cleanup(list);
 }
 
-static bool is_clock(const struct perf_event_attr *attr)
+bool op_event_is_clock(const struct perf_event_attr *attr)
 {
 	return attr->type == PERF_TYPE_SOFTWARE && (attr->config == PERF_COUNT_SW_CPU_CLOCK ||
 						    attr->config == PERF_COUNT_SW_TASK_CLOCK);
+}
+
+static uint64_t rate_limit(void)
+{
+	long limit = op_kernel_setting("perf_event_max_sample_rate", 0);
+
+	return limit > 0 ? (uint64_t)limit : OP_SECOND / LEAST_CLOCK_PERIOD;
+}
+
+uint64_t op_event_least_count(const struct perf_event_attr *attr)
+{
+	if (!op_event_is_clock(attr))
+		return attr->type == PERF_TYPE_SOFTWARE ? 1 : LEAST_HARDWARE_PERIOD;
+	uint64_t rate = rate_limit();
+
+	return OP_MAX((OP_SECOND + rate - 1) / rate, LEAST_CLOCK_PERIOD);
 }
 
 static void rename_spec(struct op_event_spec *spec, const char *name)
@@ -52,18 +68,22 @@ static void rename_spec(struct op_event_spec *spec, const char *name)
 static void choose_time_event(struct builder *builder, struct op_event_spec *spec)
 {
 	const struct op_generic_event *cycles = op_generic_event_find("cycles");
+	bool elsewhere = builder->request->hypothetical;
 
 	if (op_equal(spec->name, "default")) {
-		rename_spec(spec, op_generic_event_probe(cycles) ? "cpu-clock" : "cycles");
+		rename_spec(spec,
+			    !elsewhere && op_generic_event_probe(cycles) ? "cpu-clock" : "cycles");
 		return;
 	}
-	if (op_generic_event_find(spec->name) != cycles ||
+	if (elsewhere || op_generic_event_find(spec->name) != cycles ||
 	    !op_event_is_unsupported(op_generic_event_probe(cycles)))
 		return;
-	op_vector_push(builder->notices,
-		       op_format("this machine has no hardware counter for %s; using cpu-clock at "
-				 "%" PRIu64 " Hz instead",
-				 spec->name, builder->frequency));
+	op_auto_free char *rate = op_format(" at %" PRIu64 " Hz", builder->frequency);
+
+	op_vector_push(
+		builder->notices,
+		op_format("this machine has no hardware counter for %s; using cpu-clock%s instead",
+			  spec->name, builder->request->counted ? "" : rate));
 	rename_spec(spec, "cpu-clock");
 	free(op_take(&spec->unit_mask_name));
 	spec->unit_mask = 0;
@@ -71,7 +91,8 @@ static void choose_time_event(struct builder *builder, struct op_event_spec *spe
 	builder->substituted = true;
 }
 
-static struct op_error *encode(const struct op_event_spec *spec, struct op_event *event)
+static struct op_error *encode(const struct op_event_spec *spec, bool counted,
+			       struct op_event *event)
 {
 	op_auto_free char *stem = op_strndup(spec->name, strcspn(spec->name, ":"));
 	const struct op_generic_event *generic = op_generic_event_find(stem);
@@ -85,9 +106,10 @@ static struct op_error *encode(const struct op_event_spec *spec, struct op_event
 		return NULL;
 	}
 	if (generic && (generic->type == PERF_TYPE_SOFTWARE || op_equal(stem, generic->name)))
-		return op_error_new("%s takes a number as its count, and no unit mask or modifier; "
-				    "use name[:count[:0[:kernel[:user]]]]",
-				    stem);
+		return op_error_new("%s takes %sno unit mask or modifier; use %s", stem,
+				    counted ? "no count, and " : "a number as its count, and ",
+				    counted ? "name[:0[:kernel[:user]]]" :
+					      "name[:count[:0[:kernel[:user]]]]");
 	struct op_error *error = op_pfm_encode(spec, event);
 
 	if (!error || error->code != ENOENT)
@@ -102,15 +124,14 @@ static struct op_error *encode(const struct op_event_spec *spec, struct op_event
 static struct op_error *set_count(const struct builder *builder, uint64_t count,
 				  struct op_event *event)
 {
-	uint64_t least = (OP_SECOND + builder->rate_limit - 1) / builder->rate_limit;
+	uint64_t least = builder->request->any_count ? 1 : op_event_least_count(&event->attr);
 
-	least = OP_MAX(least, LEAST_CLOCK_PERIOD);
-	if (is_clock(&event->attr) && count < least)
+	if (op_event_is_clock(&event->attr) && count < least)
 		return op_error_new("the count is in nanoseconds and must be at least %" PRIu64
 				    " (kernel.perf_event_max_sample_rate is %" PRIu64 ")",
 				    least, builder->rate_limit);
-	if (event->attr.type != PERF_TYPE_SOFTWARE && count < LEAST_HARDWARE_PERIOD)
-		return op_error_new("the count must be at least %d", LEAST_HARDWARE_PERIOD);
+	if (count < least)
+		return op_error_new("the count must be at least %" PRIu64, least);
 	event->attr.sample_period = event->info.period = count;
 	return NULL;
 }
@@ -119,7 +140,7 @@ static struct op_error *set_frequency(struct builder *builder, struct op_event *
 {
 	builder->used_frequency = true;
 	event->info.frequency = builder->frequency;
-	if (!is_clock(&event->attr)) {
+	if (!op_event_is_clock(&event->attr)) {
 		event->attr.freq = 1;
 		event->attr.sample_freq = builder->frequency;
 		return NULL;
@@ -151,22 +172,23 @@ static struct op_error *make_event(struct builder *builder, struct op_event_spec
 	enum op_stack_choice choice = builder->request->stacks;
 
 	choose_time_event(builder, spec);
-	OP_TRY(encode(spec, event));
-	OP_TRY(spec->count ? set_count(builder, spec->count, event) :
-			     set_frequency(builder, event));
+	OP_TRY(encode(spec, builder->request->counted, event));
+	if (!builder->request->counted)
+		OP_TRY(spec->count ? set_count(builder, spec->count, event) :
+				     set_frequency(builder, event));
 	event->attr.size = sizeof(event->attr);
 	event->attr.exclude_kernel |= !spec->kernel;
 	event->attr.exclude_user |= !spec->user;
 	event->info.id = builder->list.count + 1;
 	event->info.name = op_strdup(spec->name);
-	event->info.unit = is_clock(&event->attr) ? OP_UNIT_NANOSECONDS : OP_UNIT_COUNT;
+	event->info.unit = op_event_is_clock(&event->attr) ? OP_UNIT_NANOSECONDS : OP_UNIT_COUNT;
 	event->info.flags = OP_EVENT_SAMPLED | (event->attr.exclude_kernel ? 0 : OP_EVENT_KERNEL) |
 			    (event->attr.exclude_user ? 0 : OP_EVENT_USER);
 	if (choice == OP_STACKS_ON || (choice == OP_STACKS_DEFAULT && !spec->count))
 		event->info.flags |= OP_EVENT_STACKS;
 	if (!event->info.unit_mask_text)
 		event->info.unit_mask_text = op_strdup("No unit mask");
-	return check_hardware(event);
+	return builder->request->hypothetical ? NULL : check_hardware(event);
 }
 
 static bool is_listed(const struct op_event_list *list, const struct op_event *event)
@@ -181,9 +203,15 @@ static struct op_error *add_event(struct builder *builder, const char *text)
 {
 	op_auto(op_event_spec) struct op_event_spec spec = { 0 };
 	op_auto(event) struct op_event event = { 0 };
+	bool counted = builder->request->counted;
 
-	OP_TRY(op_event_spec_parse(text, &spec));
+	OP_TRY(counted ? op_event_spec_parse_counted(text, &spec) :
+			 op_event_spec_parse(text, &spec));
 	OP_TRY(make_event(builder, &spec, &event));
+	if (counted && op_after_prefix(text, spec.name)) {
+		free((char *)event.info.name);
+		event.info.name = op_strdup(text);
+	}
 	if (is_listed(&builder->list, &event))
 		return builder->substituted ? NULL : op_error_new("it is given twice; remove one");
 	op_vector_push(&builder->list, event);
@@ -194,9 +222,8 @@ static struct op_error *add_event(struct builder *builder, const char *text)
 static struct op_error *choose_frequency(struct builder *builder)
 {
 	const struct op_event_request *request = builder->request;
-	long limit = op_kernel_setting("perf_event_max_sample_rate", 0);
 
-	builder->rate_limit = limit > 0 ? (uint64_t)limit : OP_SECOND / LEAST_CLOCK_PERIOD;
+	builder->rate_limit = rate_limit();
 	if (request->frequency > builder->rate_limit)
 		return op_error_new("a frequency of %" PRIu64 " Hz is above the kernel's limit: "
 				    "kernel.perf_event_max_sample_rate is %" PRIu64
@@ -251,7 +278,8 @@ struct op_error *op_event_list_build(const struct op_event_request *request, op_
 {
 	struct builder builder = { .request = request, .notices = notices };
 
-	OP_TRY(choose_frequency(&builder));
+	if (!request->counted)
+		OP_TRY(choose_frequency(&builder));
 	struct op_error *error = add_events(&builder);
 
 	if (error) {

@@ -26,7 +26,7 @@ long op_event_paranoia(void)
 	return op_kernel_setting("perf_event_paranoid", PARANOIA_USER);
 }
 
-static bool has_capability(int capability)
+bool op_has_capability(int capability)
 {
 	struct __user_cap_header_struct header = { .version = _LINUX_CAPABILITY_VERSION_3 };
 	struct __user_cap_data_struct data[_LINUX_CAPABILITY_U32S_3] = { 0 };
@@ -40,7 +40,7 @@ static struct op_error *explain_refusal(struct op_error *error, const struct per
 {
 	long paranoia = op_event_paranoia();
 	int needed = attr->exclude_kernel ? PARANOIA_USER : PARANOIA_KERNEL;
-	bool privileged = has_capability(CAPABILITY_PERFMON) || has_capability(CAP_SYS_ADMIN);
+	bool privileged = op_has_capability(CAPABILITY_PERFMON) || op_has_capability(CAP_SYS_ADMIN);
 
 	if (pid == -1)
 		needed = PARANOIA_SYSTEM;
@@ -132,4 +132,14 @@ int op_event_probe(const struct perf_event_attr *attr)
 	op_auto_close int fd = open_event(&stopped, 0, -1);
 
 	return fd < 0 ? errno : 0;
+}
+
+void op_raise_soft_limit(int resource)
+{
+	struct rlimit limit;
+
+	if (!getrlimit(resource, &limit)) {
+		limit.rlim_cur = limit.rlim_max;
+		setrlimit(resource, &limit);
+	}
 }

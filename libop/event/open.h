@@ -31,3 +31,6 @@ static inline bool op_event_is_forbidden(int code)
 
 // The value of kernel.perf_event_paranoid.
 long op_event_paranoia(void);
+bool op_has_capability(int capability);
+// Raises a resource limit as far as any user may.
+void op_raise_soft_limit(int resource);

@@ -108,20 +108,69 @@ struct op_error *op_pfm_encode(const struct op_event_spec *spec, struct op_event
 	return NULL;
 }
 
+static void visit_event(int index, const char *pmu, op_event_visitor *visit, void *context)
+{
+	op_auto(op_vector) OP_VECTOR(struct op_unit_mask) masks = { 0 };
+	struct perf_event_attr raw = { .type = PERF_TYPE_RAW };
+	pfm_event_info_t info = event_info(index);
+	pfm_event_attr_info_t mask;
+
+	for (int i = 0; i < info.nattrs; i++)
+		if (get_unit_mask(&info, i, &mask))
+			op_vector_push(&masks, (struct op_unit_mask){ mask.name, mask.desc,
+								      mask.code, mask.is_dfl });
+	visit(&(struct op_event_name){ info.name, info.desc, pmu, info.code,
+				       op_event_least_count(&raw), masks.items, masks.count },
+	      context);
+}
+
+static bool get_core_pmu(int id, pfm_pmu_info_t *pmu)
+{
+	*pmu = (pfm_pmu_info_t){ .size = sizeof(*pmu) };
+	return start() && pfm_get_pmu_info(id, pmu) == PFM_SUCCESS &&
+	       pmu->type == PFM_PMU_TYPE_CORE;
+}
+
 void op_pfm_each_event(op_event_visitor *visit, void *context)
 {
-	if (!start())
-		return;
-	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++) {
-		pfm_pmu_info_t pmu = { .size = sizeof(pmu) };
+	pfm_pmu_info_t pmu;
 
-		if (pfm_get_pmu_info(id, &pmu) != PFM_SUCCESS || !pmu.is_present ||
-		    pmu.type != PFM_PMU_TYPE_CORE)
-			continue;
-		for (int i = pmu.first_event; i != -1; i = pfm_get_event_next(i)) {
-			pfm_event_info_t info = event_info(i);
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+		if (get_core_pmu(id, &pmu) && pmu.is_present)
+			for (int i = pmu.first_event; i != -1; i = pfm_get_event_next(i))
+				visit_event(i, pmu.name, visit, context);
+}
 
-			visit(&(struct op_event_name){ info.name, info.desc, pmu.name }, context);
+bool op_pfm_cpu(struct op_pfm_cpu *cpu)
+{
+	pfm_pmu_info_t pmu;
+	int most = 0;
+
+	// Intel's few architectural events are present beside each model's own.
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+		if (get_core_pmu(id, &pmu) && pmu.is_present && pmu.nevents > most) {
+			most = pmu.nevents;
+			*cpu = (struct op_pfm_cpu){ pmu.name, pmu.desc, OP_MAX(pmu.num_cntrs, 0) };
 		}
-	}
+	return most;
+}
+
+struct op_error *op_pfm_assume_cpu(const char *name)
+{
+	op_auto(op_buffer) struct op_buffer known = { 0 };
+	op_auto_free char *wanted = op_strdup(name);
+	struct op_pfm_cpu cpu;
+	pfm_pmu_info_t pmu;
+
+	// libpfm4 would settle for a name that only starts like this one.
+	setenv(OP_PFM_CPU_VARIABLE, wanted, 1);
+	if (op_pfm_cpu(&cpu) && !strcasecmp(cpu.name, wanted))
+		return NULL;
+	pfm_terminate();
+	unsetenv(OP_PFM_CPU_VARIABLE);
+	for (int id = PFM_PMU_NONE; id < PFM_PMU_MAX; id++)
+		if (get_core_pmu(id, &pmu))
+			op_buffer_printf(&known, "%s%s", known.size ? ", " : "", pmu.name);
+	return op_error_new("no CPU type is called '%.80s'; the types are %s", wanted,
+			    op_buffer_as_text(&known));
 }

@@ -30,13 +30,17 @@ static struct op_error *parse_field(const char *field, const char *what, uint64_
 	return op_error_context(op_parse_number(field, least, most, value), "%s", what);
 }
 
-static struct op_error *parse_fields(char *fields, struct op_event_spec *spec)
+static struct op_error *parse_fields(char *fields, bool counted, struct op_event_spec *spec)
 {
 	uint64_t kernel = 1;
 	uint64_t user = 1;
+	const char *pmu_end = strstr(spec->name, "::");
+	// With no count between them, a unit mask's name has been taken as part of the event's.
+	bool mask_taken = counted && strchr(pmu_end ? pmu_end + 2 : spec->name, ':');
 
-	OP_TRY(parse_field(strsep(&fields, ":"), "count", 1, INT64_MAX, &spec->count));
-	const char *mask = strsep(&fields, ":");
+	if (!counted)
+		OP_TRY(parse_field(strsep(&fields, ":"), "count", 1, INT64_MAX, &spec->count));
+	const char *mask = mask_taken ? NULL : strsep(&fields, ":");
 
 	if (mask && starts_word(mask))
 		spec->unit_mask_name = op_strdup(mask);
@@ -45,7 +49,7 @@ static struct op_error *parse_fields(char *fields, struct op_event_spec *spec)
 	OP_TRY(parse_field(strsep(&fields, ":"), "kernel", 0, 1, &kernel));
 	OP_TRY(parse_field(strsep(&fields, ":"), "user", 0, 1, &user));
 	if (fields)
-		return op_error_new("too many fields; use name[:count[:unitmask[:kernel[:user]]]]");
+		return op_error_new("too many fields; use %s", op_event_syntax(counted));
 	if (!kernel && !user)
 		return op_error_new("it would count nothing; set kernel or user to 1");
 	spec->kernel = kernel;
@@ -53,18 +57,28 @@ static struct op_error *parse_fields(char *fields, struct op_event_spec *spec)
 	return NULL;
 }
 
-struct op_error *op_event_spec_parse(const char *text, struct op_event_spec *spec)
+static struct op_error *parse(const char *text, bool counted, struct op_event_spec *spec)
 {
 	*spec = (struct op_event_spec){ 0 };
 	if (strlen(text) > OP_EVENT_SPEC_LIMIT)
 		return op_error_new("it is longer than %d bytes", OP_EVENT_SPEC_LIMIT);
 	if (!*text || *text == ':')
-		return op_error_new("it has no name; use name[:count[:unitmask[:kernel[:user]]]]");
+		return op_error_new("it has no name; use %s", op_event_syntax(counted));
 	size_t length = name_length(text);
 	op_auto_free char *fields = op_strdup(text + length + (text[length] == ':'));
 
 	spec->name = op_strndup(text, length);
-	return parse_fields(fields, spec);
+	return parse_fields(fields, counted, spec);
+}
+
+struct op_error *op_event_spec_parse(const char *text, struct op_event_spec *spec)
+{
+	return parse(text, false, spec);
+}
+
+struct op_error *op_event_spec_parse_counted(const char *text, struct op_event_spec *spec)
+{
+	return parse(text, true, spec);
 }
 
 void op_event_spec_cleanup(struct op_event_spec *spec)

@@ -22,4 +22,12 @@ struct op_event_spec {
 
 // The caller cleans `spec` up, whether or not this fails.
 OP_CHECK struct op_error *op_event_spec_parse(const char *text, struct op_event_spec *spec);
+// The same for name[:unitmask[:kernel[:user]]], the form of an event that is only counted.
+OP_CHECK struct op_error *op_event_spec_parse_counted(const char *text, struct op_event_spec *spec);
 void op_event_spec_cleanup(struct op_event_spec *spec);
+
+static inline const char *op_event_syntax(bool counted)
+{
+	return counted ? "name[:unitmask[:kernel[:user]]]" :
+			 "name[:count[:unitmask[:kernel[:user]]]]";
+}

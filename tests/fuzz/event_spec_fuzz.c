@@ -14,6 +14,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(spec.count <= INT64_MAX && (spec.kernel || spec.user));
 		FUZZ_CHECK(!spec.unit_mask || !spec.unit_mask_name);
 	}
+	op_auto(op_event_spec) struct op_event_spec counted = { 0 };
+	op_auto(op_error) struct op_error *refusal = op_event_spec_parse_counted(text, &counted);
+
+	FUZZ_CHECK(refusal || (!counted.count && (counted.kernel || counted.user)));
 	if (op_parse_cpu_list(text, &cpus))
 		FUZZ_CHECK(cpus.count && op_vector_last(&cpus) < OP_CPU_LIMIT);
 	return 0;

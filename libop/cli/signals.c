@@ -1,4 +1,4 @@
-#include "daemon/operf/signals.h"
+#include "libop/cli/signals.h"
 
 #include <errno.h>
 
@@ -21,7 +21,7 @@ static bool is_ignored(int number)
 	return !sigaction(number, NULL, &action) && action.sa_handler == SIG_IGN;
 }
 
-struct op_error *operf_signals_capture(int *fd)
+struct op_error *op_signals_capture(int *fd)
 {
 	sigset_t set;
 
@@ -40,14 +40,14 @@ struct op_error *operf_signals_capture(int *fd)
 	return *fd < 0 ? op_error_sys(errno, "cannot receive signals") : NULL;
 }
 
-void operf_signals_restore(void)
+void op_signals_restore(void)
 {
 	for (size_t i = 0; i < OP_LENGTH(dispositions); i++)
 		signal(dispositions[i].number, dispositions[i].original);
 	sigprocmask(SIG_SETMASK, &original_mask, NULL);
 }
 
-bool operf_signals_next(int fd, struct signalfd_siginfo *signal)
+bool op_signals_next(int fd, struct signalfd_siginfo *signal)
 {
 	return read(fd, signal, sizeof(*signal)) == sizeof(*signal);
 }
