@@ -98,7 +98,7 @@ void op_each_event(op_event_visitor *visit, void *context)
 		has_counters |= hardware;
 		visit(&(struct op_event_name){ event->name, event->description,
 					       hardware ? "hardware" : "software", event->config,
-					       op_event_least_count(&attr) },
+					       op_event_least_count(&attr), NULL, 0 },
 		      context);
 	}
 	if (has_counters)

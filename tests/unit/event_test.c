@@ -23,7 +23,11 @@ static int reset(void **state)
 
 static struct op_error *build(const char *specs, uint64_t frequency, enum op_stack_choice stacks)
 {
-	struct op_event_request request = { &specs, specs != NULL, frequency, 999, stacks };
+	struct op_event_request request = { .specs = &specs,
+					    .spec_count = specs != NULL,
+					    .frequency = frequency,
+					    .default_frequency = 999,
+					    .stacks = stacks };
 
 	reset(NULL);
 	return op_event_list_build(&request, &notices, &list);
