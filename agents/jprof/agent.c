@@ -153,6 +153,7 @@ JNIEXPORT jint JNICALL Agent_OnLoad(JavaVM *vm, char *options, void *reserved)
 
 	if (earlier)
 		return earlier(vm, options, reserved);
+	jprof_frames_touch_stack();
 	jprof_options_parse(&jprof.options, options);
 	if (!jprof.vm)
 		start(vm);

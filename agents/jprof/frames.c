@@ -1,6 +1,7 @@
 #include "agents/jprof/frames.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "libop/hotspot/code_cache.h"
 
@@ -34,6 +35,23 @@ void jprof_frames_start(void *address_in_libjvm)
 					    find_export, library) &&
 		     op_hotspot_cache_is_understood(&tables);
 	dlclose(library);
+}
+
+void jprof_frames_touch_stack(void)
+{
+	enum { SMALLEST_PAGE = 4096, LARGEST_COPY = 65536 };
+	uintptr_t here = (uintptr_t)__builtin_frame_address(0);
+	pthread_attr_t attributes;
+	void *bottom = NULL;
+	size_t size = 0;
+
+	if (pthread_getattr_np(pthread_self(), &attributes))
+		return;
+	pthread_attr_getstack(&attributes, &bottom, &size);
+	pthread_attr_destroy(&attributes);
+	for (uintptr_t at = here; at - (uintptr_t)bottom < size && at - here < LARGEST_COPY;
+	     at += SMALLEST_PAGE)
+		(void)*(const volatile char *)at;
 }
 
 void jprof_frames_describe(struct op_code *code, struct op_buffer *layout)

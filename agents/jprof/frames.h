@@ -5,6 +5,9 @@
 
 // Reads the tables. Call it once, before any event.
 void jprof_frames_start(void *address_in_libjvm);
+// The kernel's copy of a stack stops at a page that was never touched, and the JVM's start-up
+// leaves one in a large frame. This reads the calling thread's stack, which maps those pages.
+void jprof_frames_touch_stack(void);
 // Completes `code`, whose `layout` then points into the buffer. Call it inside the code's event,
 // while the JVM keeps it alive.
 void jprof_frames_describe(struct op_code *code, struct op_buffer *layout);

@@ -39,6 +39,9 @@ void op_collector_configure_source(struct op_perf_options *options)
 {
 	options->register_mask = OP_HOST_CPU->perf_mask;
 	options->stack_copy_size = LARGEST_STACK_COPY;
+	options->sp_index = 0;
+	while (OP_HOST_CPU->from_perf[options->sp_index] != OP_HOST_CPU->sp)
+		options->sp_index++;
 }
 
 static void adopt_running_processes(struct op_collector *collector)
@@ -62,6 +65,7 @@ struct op_error *op_collector_new(const struct op_collector_options *options,
 	struct op_collector_context *context = &collector->context;
 
 	collector->source = source;
+	context->stack_tops = &source->tops;
 	context->options = context->slice.options = options;
 	OP_TRY(op_log_dir_open(log_dir, &context->log_dir));
 	OP_TRY(op_images_new(&context->slice, &context->images));
@@ -129,7 +133,10 @@ static void take_in(struct op_collector *collector)
 	collector->busy = false;
 	while (source->type->next(source, &trace)) {
 		collector->busy = true;
-		collector->exits += trace.type == OP_TRACE_EXIT;
+		if (trace.type == OP_TRACE_EXIT) {
+			collector->exits++;
+			op_stack_tops_set(&source->tops, trace.tid, 0);
+		}
 		op_tracker_handle(collector->tracker, &trace);
 	}
 	collector->context.horizon = horizon;

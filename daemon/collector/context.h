@@ -12,6 +12,7 @@ struct op_collector_context {
 	struct op_images *images;
 	struct op_kernel_frames *kernel;
 	struct op_outputs outputs;
+	struct op_stack_tops *stack_tops;
 	struct op_log_dir *log_dir; // or NULL
 	struct op_frame frames[OP_STACK_DEPTH_LIMIT]; // of the sample being stored
 	struct op_memory_cache memory; // what was read in this round

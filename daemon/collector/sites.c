@@ -26,7 +26,6 @@ void op_sites_forget(struct op_process *process)
 {
 	struct op_sites *sites = op_take(&process->sites);
 
-	memset(process->thread_base, 0, sizeof(process->thread_base));
 	if (!sites)
 		return;
 	free(sites->slots);

@@ -10,6 +10,7 @@ struct stack {
 	struct op_collector_context *context;
 	struct op_process *process;
 	uint64_t time;
+	uint32_t tid;
 	bool may_wait;
 	bool must_wait;
 };
@@ -79,6 +80,10 @@ static enum op_stack_end complete_thread_base(struct stack *stack, enum op_stack
 	if (end == OP_END_ROOT && !base->kind && walk->depth > 2 && last[-1].kind == last->kind &&
 	    last[-1].owner == last->owner && stopped_in_libc(stack))
 		memcpy(base, last - 1, 2 * sizeof(*base));
+	// Such a thread's stack stays where it is, unlike a coroutine's.
+	if (end == OP_END_ROOT && !memcmp(last, base + 1, sizeof(*base)))
+		op_stack_tops_set(stack->context->stack_tops, stack->tid,
+				  walk->state.registers[walk->state.cpu->sp]);
 	if (end != OP_END_COPY_EXHAUSTED || memcmp(last, base, sizeof(*base)) != 0 ||
 	    walk->depth == OP_STACK_DEPTH_LIMIT)
 		return end;
@@ -126,7 +131,8 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 					 .frames = context->frames },
 			       context,
 			       process,
-			       .time = trace->time };
+			       .time = trace->time,
+			       .tid = trace->tid };
 	struct op_thread *thread = op_process_thread(process, trace->tid);
 	struct op_thread unknown = { .tid = trace->tid };
 

@@ -45,6 +45,7 @@ static void leave_slice(struct op_collector_context *context, struct op_process 
 	op_output_close(&context->outputs, process);
 	op_jvm_forget(process->jvm);
 	op_sites_forget(process);
+	memset(process->thread_base, 0, sizeof(process->thread_base));
 }
 
 static void destroy(struct op_collector_context *context, struct op_process *process)

@@ -16,8 +16,10 @@ libdaemon_a_SOURCES += \
 	%D%/ring.c \
 	%D%/ring.h \
 	%D%/source.h \
+	%D%/stack_tops.h \
 	%D%/wake.c \
 	%D%/wake.h
 
 UNIT_TESTS += tests/unit/perf_queue_test tests/unit/perf_source_test
 FUZZ_TARGETS += tests/fuzz/perf_record_fuzz
+UNIT_TESTS += tests/unit/stack_tops_test

@@ -78,6 +78,11 @@ static void take_record(struct op_bytes bytes, void *context)
 	if (!op_perf_record_parse(bytes, find_layout, &lane->layouts, &record))
 		return;
 	record.trace.cpu = lane->cpu;
+	struct op_trace_sample *sample = &record.trace.sample;
+	if (record.trace.type == OP_TRACE_SAMPLE && sample->registers)
+		sample->stack.size = op_stack_tops_trim(lane->plan->tops, record.trace.tid,
+							sample->registers[lane->plan->sp_index],
+							sample->stack.size);
 	if (record.trace.type == OP_TRACE_LOST_RECORDS)
 		drain->channel->lost_announced += record.trace.lost;
 	else if (!op_queue_push(&lane->queue, &record, lane->plan->register_count,

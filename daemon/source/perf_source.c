@@ -337,6 +337,8 @@ struct op_error *op_perf_source_open(const struct op_perf_options *options, op_s
 	OP_TRY(op_wake_open(&perf->wake));
 	base->wake_fd = perf->wake.collector_fd;
 	OP_TRY(op_plan_make(options, notices, &perf->plan));
+	perf->plan.sp_index = options->sp_index;
+	perf->plan.tops = &base->tops;
 	OP_TRY(open_lanes_that_fit(perf, notices));
 	OP_TRY(attach_scope(perf, options->pid));
 	OP_TRY(op_attach_check(&perf->lanes, &perf->plan));

@@ -18,6 +18,7 @@ struct op_perf_options {
 	// Opening may narrow them, such as to user space only, and then updates their `info`.
 	struct op_event_list *events;
 	uint64_t register_mask; // for events with stacks; 0 for the kernel's call chain alone
+	uint32_t sp_index; // the stack pointer's place among those registers
 	uint32_t stack_copy_size;
 	size_t ring_size; // of each CPU's sample ring; 0 suits it to the rate and the limits
 	// Tells system scope which CPUs are online. NULL asks the kernel.

@@ -20,6 +20,8 @@ struct op_plan {
 	struct op_planned_event events[OP_EVENT_LIMIT];
 	size_t event_count;
 	uint32_t register_count;
+	uint32_t sp_index;
+	struct op_stack_tops *tops;
 	struct op_ring_sizes ring_sizes;
 	size_t least_sample_ring;
 };

@@ -2,7 +2,7 @@
 
 enum {
 	BLOCK_SIZE = 256 << 10,
-	SPARE_LIMIT = 12,
+	SPARE_LIMIT = 16,
 	WORD = sizeof(uint64_t),
 	// The kernel's records have a 16-bit size.
 	LARGEST_COPY = sizeof(struct op_perf_record) + UINT16_MAX + 1,

@@ -1,6 +1,7 @@
 // Where the collector's records come from: the kernel's rings, or a script in a test.
 #pragma once
 
+#include "daemon/source/stack_tops.h"
 #include "libop/base/cursor.h"
 #include "libop/base/error.h"
 #include "libop/proc/maps.h"
@@ -84,6 +85,7 @@ struct op_source {
 	// Readable, until the next fetch(), when a record about a process has arrived or samples
 	// are piling up. -1 if the source never needs to wake the collector.
 	int wake_fd;
+	struct op_stack_tops tops; // the collector fills it in, so that the source may keep less
 };
 
 static inline void op_source_free(struct op_source *source)
