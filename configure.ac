@@ -36,7 +36,15 @@ OP_NEED([IBERTY], [libiberty/demangle.h], [cplus_demangle], [-liberty], [libiber
 OP_NEED([POPT], [popt.h], [poptGetContext], [-lpopt], [libpopt-dev])
 OP_NEED([PFM], [perfmon/pfmlib.h], [pfm_initialize], [-lpfm], [libpfm4-dev])
 OP_NEED([ZSTD], [zstd.h], [ZSTD_compressCCtx], [-lzstd], [libzstd-dev])
+OP_NEED([LZMA], [lzma.h], [lzma_stream_decoder], [-llzma], [liblzma-dev])
+OP_NEED([ZLIB], [zlib.h], [inflate], [-lz], [zlib1g-dev])
 AC_CHECK_HEADER([xxhash.h], [], [missing="$missing libxxhash-dev"])
+
+AC_ARG_WITH([debuginfod], [AS_HELP_STRING([--without-debuginfod],
+	[never ask debuginfod servers (default: do, if libdebuginfod-dev is installed)])])
+AS_IF([test "$with_debuginfod" != no], [AC_CHECK_HEADERS([elfutils/debuginfod.h], [],
+	[test "$with_debuginfod" != yes || missing="$missing libdebuginfod-dev"])])
+AC_SEARCH_LIBS([dlopen], [dl])
 
 AC_ARG_WITH([java], [AS_HELP_STRING([--with-java=DIR],
 	[the JDK whose headers build the agent (default: JAVA_HOME, else that of javac)])],

@@ -2,7 +2,8 @@ noinst_LIBRARIES += libop.a
 libop_a_SOURCES =
 # Position-independent, because the public library is linked from it.
 libop_a_CFLAGS = $(AM_CFLAGS) -fPIC
-LIBOP = libop.a $(DW_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) $(PFM_LIBS) $(POPT_LIBS) $(ZSTD_LIBS) -lm
+LIBOP = libop.a $(DW_LIBS) $(ELF_LIBS) $(IBERTY_LIBS) $(PFM_LIBS) $(POPT_LIBS) $(ZSTD_LIBS) \
+	$(LZMA_LIBS) $(ZLIB_LIBS) -lm
 
 # The sources that need libc alone. Agents are built from these, and so is libop.
 LIBC_ONLY_SOURCES =

@@ -1,4 +1,8 @@
 libop_a_SOURCES += \
+	%D%/debug_files.c \
+	%D%/debug_files.h \
+	%D%/debuginfod.c \
+	%D%/debuginfod.h \
 	%D%/demangle.c \
 	%D%/demangle.h \
 	%D%/dwarf.c \
@@ -15,6 +19,8 @@ libop_a_SOURCES += \
 	%D%/kernel.h \
 	%D%/loaded.c \
 	%D%/loaded.h \
+	%D%/locate.c \
+	%D%/locate.h \
 	%D%/modules.c \
 	%D%/modules.h \
 	%D%/namer.c \
@@ -23,10 +29,14 @@ libop_a_SOURCES += \
 	%D%/plt.h \
 	%D%/plt_aarch64.c \
 	%D%/plt_x86.c \
+	%D%/relocatable.c \
+	%D%/relocatable.h \
 	%D%/sections.c \
 	%D%/sections.h \
 	%D%/symbols.c \
-	%D%/symbols.h
+	%D%/symbols.h \
+	%D%/unpack.c \
+	%D%/unpack.h
 
 UNIT_TESTS += tests/unit/demangle_test tests/unit/kernel_symbols_test tests/unit/namer_test
 FUZZ_TARGETS += tests/fuzz/demangle_fuzz tests/fuzz/elf_fuzz tests/fuzz/kallsyms_fuzz

@@ -9,6 +9,7 @@
 #include "libop/base/ranges.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
+#include "libop/image/debug_files.h"
 #include "libop/image/sections.h"
 
 enum { NESTING_LIMIT = 512, SPAN_LIMIT = 4 << 20 }; // a unit's entries past these are ignored
@@ -41,9 +42,14 @@ struct unit {
 	OP_VECTOR(struct span) spans; // a parent's before its children's
 };
 
-struct op_dwarf {
+struct debug_file {
 	Elf *elf; // our own handle, so that freeing it frees the sections
 	Dwarf *handle;
+};
+
+struct op_dwarf {
+	struct debug_file own;
+	struct debug_file shared; // by dwz
 	uint64_t code_start; // linkers move the code that they discard to addresses below this
 	OP_VECTOR(struct unit) units;
 	struct op_ranges unit_ranges; // to an index in `units`
@@ -77,9 +83,16 @@ static struct op_error *check_sections(const struct op_elf *elf, uint64_t limit)
 		const char *name = op_section_name(elf, &section.header);
 
 		// libdw would open whatever path such a section holds, even a FIFO's.
-		if (strstr(name, "gnu_debugaltlink") || strstr(name, "debug_sup"))
-			return op_error_new("part of the debug data of %s is in another file",
+		if (strstr(name, "gnu_debugaltlink") && !op_elf_companion(elf, OP_ELF_SHARED_DEBUG))
+			return op_error_new("part of the debug data of %s is in another file, made "
+					    "by dwz, which was not found",
 					    op_elf_name(elf));
+		// libdw follows references into such a file wrongly.
+		if (strstr(name, "debug_sup"))
+			return op_error_new(
+				"part of the debug data of %s is in another file, named "
+				"by .debug_sup, which is not supported",
+				op_elf_name(elf));
 		if (!strstr(name, "debug_"))
 			continue;
 		uint64_t size = expanded_size(elf, &section.header, name);
@@ -125,7 +138,7 @@ static void index_units(struct op_dwarf *dwarf)
 	struct unit unit = { 0 };
 
 	for (Dwarf_CU *at = NULL;
-	     !dwarf_get_units(dwarf->handle, at, &at, NULL, NULL, &unit.die, NULL);) {
+	     !dwarf_get_units(dwarf->own.handle, at, &at, NULL, NULL, &unit.die, NULL);) {
 		size_t claimed = dwarf->unit_ranges.count;
 
 		if (!unit.die.addr)
@@ -142,24 +155,39 @@ static void index_units(struct op_dwarf *dwarf)
 	}
 }
 
-struct op_error *op_dwarf_open(const struct op_elf *elf, uint64_t limit, struct op_dwarf **dwarf)
+static struct op_error *open_file(const struct op_elf *elf, uint64_t limit, struct debug_file *file)
 {
-	GElf_Shdr section;
-
-	*dwarf = NULL;
-	if (!op_section_named(elf, ".debug_info", &section) &&
-	    !op_section_named(elf, ".zdebug_info", &section))
-		return NULL;
 	OP_TRY(check_sections(elf, limit));
-	op_auto(op_dwarf) struct op_dwarf *opened = op_new(struct op_dwarf);
-	opened->elf = op_elf_new_handle(elf);
+	file->elf = op_elf_new_handle(elf);
 	// The new handle reads the headers again, and they must be those that were checked.
-	if (!opened->elf || op_elf_changed(elf))
+	if (!file->elf || op_elf_changed(elf))
 		return op_error_new("%s changed while it was being read", op_elf_name(elf));
-	opened->handle = dwarf_begin_elf(opened->elf, DWARF_C_READ, NULL);
-	if (!opened->handle)
+	file->handle = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	if (!file->handle)
 		return op_error_new("cannot read the debug data of %s: %s", op_elf_name(elf),
 				    dwarf_errmsg(-1));
+	return NULL;
+}
+
+static void close_file(struct debug_file *file)
+{
+	dwarf_end(file->handle);
+	elf_end(file->elf);
+}
+
+struct op_error *op_dwarf_open(const struct op_elf *elf, uint64_t limit, struct op_dwarf **dwarf)
+{
+	*dwarf = NULL;
+	elf = op_elf_companion(elf, OP_ELF_SPLIT_DEBUG) ?: elf;
+	if (!op_elf_has_dwarf(elf))
+		return NULL;
+	const struct op_elf *shared = op_elf_companion(elf, OP_ELF_SHARED_DEBUG);
+	op_auto(op_dwarf) struct op_dwarf *opened = op_new(struct op_dwarf);
+	OP_TRY(open_file(elf, limit, &opened->own));
+	if (shared) {
+		OP_TRY(open_file(shared, limit, &opened->shared));
+		dwarf_setalt(opened->own.handle, opened->shared.handle);
+	}
 	opened->code_start = find_code_start(elf);
 	index_units(opened);
 	*dwarf = op_take(&opened);
@@ -179,8 +207,8 @@ void op_dwarf_free(struct op_dwarf *dwarf)
 	op_ranges_cleanup(&dwarf->unit_ranges);
 	op_map_cleanup(&dwarf->paths);
 	op_intern_cleanup(&dwarf->strings);
-	dwarf_end(dwarf->handle);
-	elf_end(dwarf->elf);
+	close_file(&dwarf->own);
+	close_file(&dwarf->shared);
 	free(dwarf);
 }
 

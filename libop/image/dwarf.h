@@ -1,4 +1,4 @@
-// Source lines and inlined functions, from an image's DWARF.
+// Source lines and inlined functions, from the DWARF of an image or of its companions.
 #pragma once
 
 #include "libop/image/elf.h"

@@ -22,6 +22,7 @@ struct op_elf {
 	OP_VECTOR(struct op_elf_segment) segments;
 	uint8_t build_id[OP_BUILD_ID_LIMIT];
 	size_t build_id_size;
+	struct op_elf *companions[OP_ELF_COMPANIONS];
 };
 
 static void start_libelf(void)
@@ -73,13 +74,12 @@ static struct op_error *check_header(const struct op_elf *elf)
 	return NULL;
 }
 
-static void read_build_id(struct op_elf *elf, const GElf_Phdr *segment)
+static void read_build_id(struct op_elf *elf, uint64_t offset, uint64_t size, uint64_t alignment)
 {
 	op_auto(op_buffer) struct op_buffer notes = { 0 };
 
-	op_elf_read_table(elf, segment->p_offset, OP_MIN(segment->p_filesz, OP_ELF_NOTES_LIMIT),
-			  &notes);
-	struct op_bytes id = op_notes_build_id(op_buffer_bytes(&notes), segment->p_align);
+	op_elf_read_table(elf, offset, OP_MIN(size, OP_ELF_NOTES_LIMIT), &notes);
+	struct op_bytes id = op_notes_build_id(op_buffer_bytes(&notes), alignment);
 	if (id.size)
 		memcpy(elf->build_id, id.data, id.size);
 	elf->build_id_size = id.size;
@@ -100,7 +100,7 @@ static struct op_error *read_headers(struct op_elf *elf)
 		if (!gelf_getphdr(elf->handle, i, &segment))
 			return op_error_new("%s is damaged: %s", elf->name, elf_errmsg(-1));
 		if (segment.p_type == PT_NOTE && !elf->build_id_size)
-			read_build_id(elf, &segment);
+			read_build_id(elf, segment.p_offset, segment.p_filesz, segment.p_align);
 		if (segment.p_type == PT_LOAD && segment.p_filesz &&
 		    segment.p_filesz <= UINT64_MAX - OP_MAX(segment.p_offset, segment.p_vaddr))
 			op_vector_push(&elf->segments,
@@ -108,6 +108,10 @@ static struct op_error *read_headers(struct op_elf *elf)
 								segment.p_vaddr,
 								segment.p_flags & PF_X });
 	}
+	// Modules and some debug files have notes but no segment for them.
+	GElf_Shdr notes;
+	if (!elf->build_id_size && op_section_named(elf, ".note.gnu.build-id", &notes))
+		read_build_id(elf, notes.sh_offset, notes.sh_size, notes.sh_addralign);
 	return NULL;
 }
 
@@ -194,10 +198,24 @@ struct op_error *op_elf_open_recorded(const struct op_image_info *image, const c
 	return NULL;
 }
 
+void op_elf_attach(struct op_elf *elf, enum op_elf_companion role, struct op_elf *companion)
+{
+	op_elf_free(elf->companions[role]);
+	elf->companions[role] = companion;
+}
+
+const struct op_elf *op_elf_companion(const struct op_elf *elf, enum op_elf_companion role)
+{
+	return elf->companions[role];
+}
+
+// NOLINTNEXTLINE(misc-no-recursion): companions nest two deep
 void op_elf_free(struct op_elf *elf)
 {
 	if (!elf)
 		return;
+	for (int role = 0; role < OP_ELF_COMPANIONS; role++)
+		op_elf_free(elf->companions[role]);
 	elf_end(elf->handle);
 	op_descriptor_cleanup(&elf->fd);
 	op_vector_cleanup(&elf->segments);

@@ -43,6 +43,17 @@ unsigned op_elf_machine(const struct op_elf *elf); // EM_X86_64 and the like
 bool op_elf_is_64_bit(const struct op_elf *elf);
 Elf *op_elf_handle(const struct op_elf *elf);
 
+// Files that hold an image's debug data. debug_files.h finds them.
+enum op_elf_companion {
+	OP_ELF_SPLIT_DEBUG, // what was stripped from it
+	OP_ELF_SHARED_DEBUG, // what dwz moved out of its DWARF
+	OP_ELF_COMPANIONS,
+};
+
+// Takes `companion`, which may be NULL. Call it before anything reads symbols or debug data.
+void op_elf_attach(struct op_elf *elf, enum op_elf_companion role, struct op_elf *companion);
+const struct op_elf *op_elf_companion(const struct op_elf *elf, enum op_elf_companion role);
+
 // The part of a PT_LOAD segment that is in the file.
 struct op_elf_segment {
 	uint64_t offset;

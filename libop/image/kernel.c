@@ -284,7 +284,8 @@ struct op_error *op_vmlinux_open(const char *path, const struct op_image_info *i
 	if (!op_elf_find_export(opened, "_stext", &start))
 		return op_error_new("%s has no symbol _stext; give a vmlinux that is not stripped",
 				    path);
-	*shift = image->start - start;
+	// Without a recorded start, addresses are the file's own.
+	*shift = image->start ? image->start - start : 0;
 	*elf = op_take(&opened);
 	return NULL;
 }

@@ -6,6 +6,7 @@
 #include "libop/image/loaded.h"
 #include "libop/image/plt.h"
 #include "libop/image/sections.h"
+#include "libop/image/unpack.h"
 
 enum { NAME_LIMIT = 64 << 10, NAME_STEP = 256, ALIAS_LIMIT = 64, TABLE_LIMIT = 8 };
 
@@ -31,6 +32,7 @@ typedef OP_VECTOR(struct entry) entry_vector;
 struct op_symbols {
 	const struct op_elf *elf;
 	struct op_elf *outline; // stands in for an image without section headers
+	struct op_elf *mini_debug;
 	OP_VECTOR(struct table) tables;
 	entry_vector functions; // by address, then from the largest to the smallest
 	entry_vector labels; // functions of no stated size
@@ -117,6 +119,16 @@ static void add_tables(struct op_symbols *symbols, const struct op_elf *elf)
 			add_table(symbols, elf, &section.header);
 }
 
+static void add_debug_tables(struct op_symbols *symbols)
+{
+	const struct op_elf *debug = op_elf_companion(symbols->elf, OP_ELF_SPLIT_DEBUG);
+
+	if (!debug || op_elf_changed(debug))
+		debug = symbols->mini_debug = op_elf_open_mini_debug(symbols->elf);
+	if (debug)
+		add_tables(symbols, debug);
+}
+
 static bool read_own_memory(void *elf, uint64_t address, void *data, size_t size)
 {
 	return op_elf_read(elf, address, data, size) == size;
@@ -169,6 +181,7 @@ struct op_symbols *op_symbols_load(const struct op_elf *elf)
 	add_tables(symbols, elf);
 	if (!symbols->tables.count)
 		add_outline(symbols);
+	add_debug_tables(symbols);
 	if (op_elf_machine(elf) == EM_X86_64 && op_equal(op_elf_name(elf), OP_VDSO_NAME))
 		add_jump_targets(symbols);
 	op_vector_sort(&symbols->functions, compare_entries);
@@ -185,6 +198,7 @@ void op_symbols_free(struct op_symbols *symbols)
 	if (!symbols)
 		return;
 	op_elf_free(symbols->outline);
+	op_elf_free(symbols->mini_debug);
 	op_vector_cleanup(&symbols->tables);
 	op_vector_cleanup(&symbols->functions);
 	op_vector_cleanup(&symbols->labels);
