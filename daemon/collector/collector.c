@@ -17,7 +17,7 @@ enum { MANY_EXITS = 100 };
 // Milliseconds between steps.
 enum {
 	SOON = 2, // also gathers a burst of records into one step
-	WHILE_BUSY = 50, // what a sample refers to in a live process must be read promptly
+	WHILE_BUSY = 100, // what a sample refers to in a live process must be read promptly
 	WHILE_IDLE = 250,
 };
 

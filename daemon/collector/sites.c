@@ -44,9 +44,14 @@ static uint64_t key_of(uint64_t address, bool is_caller)
 	return address << 1 | is_caller;
 }
 
+static size_t home_of(const struct op_sites *sites, uint64_t key)
+{
+	return op_hash_u64(key) & (sites->capacity - 1);
+}
+
 static struct site *probe(const struct op_sites *sites, uint64_t key)
 {
-	size_t at = op_hash_u64(key) & (sites->capacity - 1);
+	size_t at = home_of(sites, key);
 
 	while (sites->slots[at].key && sites->slots[at].key != key)
 		at = (at + 1) & (sites->capacity - 1);
@@ -148,6 +153,15 @@ const struct op_walk_site *op_site_at(struct op_collector_context *context,
 	if (site && site->key && !(site->code && site->code->ended))
 		return &site->known;
 	return learn(context, process, address, is_caller);
+}
+
+void op_sites_prefetch(const struct op_process *process, const uint64_t *chain, size_t depth)
+{
+	const struct op_sites *sites = process->sites;
+
+	for (size_t i = 0; sites && i < depth; i++)
+		__builtin_prefetch(home_of(sites, key_of(chain[i] - (i > 0), i > 0)) +
+				   sites->slots);
 }
 
 struct op_frame op_site_store_unowned(struct op_collector_context *context,

@@ -8,6 +8,8 @@
 // source has reported, or not yet. The result is valid until the next call for this process.
 const struct op_walk_site *op_site_at(struct op_collector_context *context,
 				      struct op_process *process, uint64_t address, bool is_caller);
+// Starts to fetch the sites of return addresses that a walk is likely to meet.
+void op_sites_prefetch(const struct op_process *process, const uint64_t *chain, size_t depth);
 // The frame for an address that still has no rule when its sample can wait no longer.
 struct op_frame op_site_store_unowned(struct op_collector_context *context,
 				      struct op_process *process, uint64_t address, uint64_t time);

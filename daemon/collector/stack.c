@@ -103,6 +103,7 @@ static enum op_stack_end add_user_frames(struct stack *stack, const struct op_tr
 		walk->chain = &sample->ip;
 		walk->chain_depth = 1;
 	}
+	op_sites_prefetch(stack->process, walk->chain, walk->chain_depth);
 	if (sample->abi == OP_ABI_64) {
 		op_unwind_begin(&walk->state, OP_HOST_CPU, sample->registers, sample->stack);
 		end = op_walk_run(walk);

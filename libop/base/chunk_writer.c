@@ -7,7 +7,7 @@
 #include "libop/base/io.h"
 
 // Machine code is most of what is written and gains little from more effort.
-enum { USUAL_LEVEL = 1, CODE_LEVEL = -2, WORTH_COMPRESSING = 128 };
+enum { USUAL_LEVEL = 1, CODE_LEVEL = -5, WORTH_COMPRESSING = 128 };
 
 static void pack(struct op_chunk_writer *writer, const uint8_t *records, size_t size, int level)
 {

@@ -33,6 +33,13 @@ static inline uint64_t op_map_get(const struct op_map *map, uint64_t key)
 	return map->count ? op_map_probe(map, key)->value : 0;
 }
 
+// Starts to fetch the key's slot from memory, for a lookup soon after.
+static inline void op_map_prefetch(const struct op_map *map, uint64_t key)
+{
+	if (map->count)
+		__builtin_prefetch(&map->slots[op_hash_u64(key) & (map->capacity - 1)]);
+}
+
 // Sets the key's value. A value of 0 removes the key.
 void op_map_put(struct op_map *map, uint64_t key, uint64_t value);
 void op_map_cleanup(struct op_map *map);

@@ -248,6 +248,8 @@ static void add_stack(struct op_sample_writer *writer, struct thread *thread,
 	uint32_t node = level ? path->items[level - 1].node : 0;
 	uint64_t anchor = node;
 	op_vector_reserve(path, depth);
+	for (size_t i = level; i < depth; i++)
+		op_map_prefetch(&writer->table.frames, op_hash(root - i, sizeof(*root)));
 	for (path->count = depth; level < depth; level++) {
 		node = node_id(writer, node, root - level);
 		path->items[level] = (struct step){ *(root - level), node };
