@@ -26,6 +26,8 @@ libop_a_SOURCES += \
 	%D%/install.h \
 	%D%/intern.c \
 	%D%/intern.h \
+	%D%/json.c \
+	%D%/json.h \
 	%D%/map.c \
 	%D%/map.h \
 	%D%/ranges.c \

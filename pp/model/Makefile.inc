@@ -24,6 +24,7 @@ libpp_a_SOURCES += \
 	pp/model/slice_samples.c \
 	pp/model/slice_samples.h \
 	pp/model/spec.c \
+	pp/model/spec_selection.c \
 	pp/model/spec.h
 
 UNIT_TESTS += tests/unit/profile_test

@@ -43,6 +43,7 @@ struct op_profile *op_profile_new(void)
 
 	profile->index = op_new(struct op_profile_index);
 	profile->denominator = 1;
+	profile->demangling = OP_DEMANGLE_NORMAL;
 	op_vector_push(&profile->events,
 		       (struct op_profile_event){
 			       .info = { .name = "", .description = "", .unit_mask_text = "" } });

@@ -11,7 +11,7 @@ const char *op_function_names_get(struct op_function_names *names, uint32_t func
 	char **name = &names->known.items[(size_t)function * OP_NAME_FORMS + form];
 	if (!*name)
 		*name = form == OP_NAME_SHORT && named->naming == OP_NAMED ?
-				op_demangle_short(named->name, OP_DEMANGLE_NORMAL) :
+				op_demangle_short(named->name, names->profile->demangling) :
 				op_function_name(names->profile, function);
 	return *name;
 }

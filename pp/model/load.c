@@ -106,16 +106,35 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 	return NULL;
 }
 
+static void add_session(const struct op_spec *spec, const char *name, op_strings *names)
+{
+	for (size_t i = 0; spec && i < spec->excluded_sessions.count; i++)
+		if (op_equal(name, spec->excluded_sessions.items[i]))
+			return;
+	op_vector_push(names, op_strdup(name));
+}
+
+struct op_error *op_spec_sessions(const struct op_spec *spec, op_strings *names)
+{
+	if (spec && spec->sessions.count) {
+		op_vector_each(name, &spec->sessions)
+			add_session(spec, *name, names);
+	} else {
+		add_session(spec, OP_CURRENT_SESSION, names);
+	}
+	return names->count ? NULL : op_error_new("session-exclude: leaves no session to read");
+}
+
 struct op_error *op_profile_load(const struct op_load_options *options, struct op_profile **profile)
 {
 	op_auto(loader) struct loader loader = { .options = options, .profile = op_profile_new() };
+	op_auto(op_strings) op_strings names = { 0 };
+	struct op_error *error = op_spec_sessions(options->spec, &names);
 
-	if (options->spec && options->spec->sessions.count) {
-		op_vector_each(name, &options->spec->sessions)
-			OP_TRY(load_session(&loader, *name));
-	} else {
-		OP_TRY(load_session(&loader, OP_CURRENT_SESSION));
-	}
+	if (error)
+		return suggest_sessions(error, options->session_dir, "");
+	op_vector_each(name, &names)
+		OP_TRY(load_session(&loader, *name));
 	*profile = op_take(&loader.profile);
 	return NULL;
 }

@@ -21,7 +21,12 @@ struct op_load_options {
 	const struct op_spec *spec; // or NULL
 	unsigned detail; // OP_LOAD_ flags
 	uint64_t time_step; // the width of a time bucket in nanoseconds, or 0 for no times
+	const char *root; // the absolute directory that recorded paths lie under; NULL or "" for /
+	const op_strings *image_path; // where to search for binaries that have moved, or NULL
 };
+
+// Appends the names of the sessions that a specification, or NULL, selects. None is an error.
+OP_CHECK struct op_error *op_spec_sessions(const struct op_spec *spec, op_strings *names);
 
 // Gives a new profile, which may have no samples. Whatever is damaged is left out, and named in the
 // profile's warnings. A session that is missing or has nothing readable is an error.

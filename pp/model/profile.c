@@ -64,7 +64,7 @@ char *op_function_name(const struct op_profile *profile, uint32_t function)
 {
 	const struct op_profile_function *named = &profile->functions.items[function];
 
-	return named->naming == OP_NAMED ? op_demangle(named->name, OP_DEMANGLE_NORMAL) :
+	return named->naming == OP_NAMED ? op_demangle(named->name, profile->demangling) :
 					   op_strdup(named->name);
 }
 

@@ -7,6 +7,7 @@
 #pragma once
 
 #include "libop/base/vector.h"
+#include "libop/image/demangle.h"
 #include "libop/session/code.h"
 #include "libop/session/info.h"
 #include "libop/session/samples.h"
@@ -155,6 +156,7 @@ struct op_profile {
 	OP_VECTOR(struct op_profile_slice) slices;
 	OP_VECTOR(struct op_profile_sample) samples; // not a table: entry 0 is a sample
 
+	enum op_demangle_mode demangling; // how names are shown
 	uint64_t denominator; // divides every weight and count
 	uint64_t filtered_count; // of the samples that op_select_stacks() removed
 	struct op_recording recording;

@@ -4,35 +4,54 @@
 #include "pp/model/call_tree.h"
 #include "pp/model/function_names.h"
 
-static struct op_error *no_such_event(const struct op_profile *profile, const char *name)
+void op_select_executables(struct op_profile *profile)
 {
-	op_auto(op_buffer) struct op_buffer list = { 0 };
-
-	op_each_id(id, &profile->events) op_buffer_printf(
-		&list, "%sevent:%s", list.size ? ", " : "", profile->events.items[id].info.name);
-	return op_error_new("the recording has no samples of '%s'; it recorded %s", name,
-			    op_buffer_as_text(&list));
-}
-
-struct op_error *op_select_events(struct op_profile *profile, const op_strings *names)
-{
-	op_auto_free bool *wanted = op_alloc(profile->events.count, sizeof(*wanted));
 	size_t kept = 0;
 
-	op_vector_each(name, names) {
-		bool found = false;
-
-		op_each_id(id, &profile->events) if (profile->events.items[id].count &&
-						     op_equal(profile->events.items[id].info.name,
-							      *name)) found = wanted[id] = true;
-		if (!found)
-			return no_such_event(profile, *name);
-	}
 	op_vector_each(sample, &profile->samples)
-		if (wanted[profile->contexts.items[sample->context].event])
+		if (op_symbol_image(profile, op_sample_leaf(profile, sample)->symbol) ==
+		    profile->processes.items[op_sample_process(profile, sample)].info.executable)
 			profile->samples.items[kept++] = *sample;
 	profile->samples.count = kept;
-	return NULL;
+}
+
+static bool is_listed(struct op_function_names *names, uint32_t function, const op_strings *list)
+{
+	op_vector_each(name, list)
+		if (op_equal(*name, names->profile->functions.items[function].name) ||
+		    op_equal(*name, op_function_names_get(names, function, OP_NAME_LONG)) ||
+		    op_equal(*name, op_function_names_get(names, function, OP_NAME_SHORT)))
+			return true;
+	return false;
+}
+
+bool *op_symbol_filter_match(const struct op_symbol_filter *filter,
+			     const struct op_profile *profile)
+{
+	op_auto(op_function_names) struct op_function_names names = { .profile = profile };
+	bool *passed = op_alloc(profile->functions.count, sizeof(*passed));
+
+	for (uint32_t id = 1; id < profile->functions.count; id++)
+		passed[id] =
+			(!filter->included.count || is_listed(&names, id, &filter->included)) &&
+			!is_listed(&names, id, &filter->excluded);
+	return passed;
+}
+
+void op_symbol_filter_cleanup(struct op_symbol_filter *filter)
+{
+	op_strings_cleanup(&filter->included);
+	op_strings_cleanup(&filter->excluded);
+}
+
+void op_select_functions(struct op_profile *profile, const bool *passed, bool inlined)
+{
+	size_t kept = 0;
+
+	op_vector_each(sample, &profile->samples)
+		if (passed[op_sample_function(profile, sample, inlined)])
+			profile->samples.items[kept++] = *sample;
+	profile->samples.count = kept;
 }
 
 struct op_error *op_stack_filter_add(struct op_stack_filter *filter, const char *pattern,

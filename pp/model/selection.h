@@ -5,10 +5,27 @@
 #include <regex.h>
 
 #include "libop/base/error.h"
-#include "pp/model/profile.h"
+#include "pp/model/spec.h"
 
-// Keeps the events with these names. One that the profile lacks is an error.
-OP_CHECK struct op_error *op_select_events(struct op_profile *profile, const op_strings *names);
+// Keeps what the specification's tags select. The profile needs op_spec_detail(). If nothing
+// matches, the error says what the profile does hold.
+OP_CHECK struct op_error *op_select_spec(struct op_profile *profile, const struct op_spec *spec);
+
+// Keeps the samples that were taken in their own process's executable.
+void op_select_executables(struct op_profile *profile);
+
+// Exact names: mangled, or demangled in either form. All zeros passes all.
+struct op_symbol_filter {
+	op_strings included;
+	op_strings excluded;
+};
+
+// For each of the profile's functions, whether it passes. The caller frees it.
+bool *op_symbol_filter_match(const struct op_symbol_filter *filter,
+			     const struct op_profile *profile);
+void op_symbol_filter_cleanup(struct op_symbol_filter *filter);
+// Keeps the samples for which op_sample_function() gives one of those that passed.
+void op_select_functions(struct op_profile *profile, const bool *passed, bool inlined);
 
 // Among the events that have samples, the first CPU event, or else the first.
 uint32_t op_default_event(const struct op_profile *profile);

@@ -10,46 +10,173 @@
 #include "libop/base/io.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
-#include "pp/model/selection.h"
 #include "pp/report/percent.h"
 
 enum { WARNINGS_SHOWN = 20 };
 
 static const char *session_dir_option;
+static const char **image_path_options;
+static const char *root_option;
+static const char **verbose_options;
+static int exclude_dependent;
+static const char *threshold_option;
+static const char *demangle_option;
 static const char **merge_options;
+static const char **include_options;
+static const char **exclude_options;
 static const char **focus_options;
 static const char **ignore_options;
 static int collapse_recursion;
 
-const struct poptOption op_selection_options[] = {
+const struct poptOption op_session_options[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &session_dir_option, 0,
 	  "where the sessions are (default: $" OP_SESSION_DIR_VARIABLE ", ./" OP_LOCAL_SESSION_DIR
 	  " or " OP_DAEMON_SESSION_DIR ")",
 	  "DIR" },
+	{ "image-path", 'p', POPT_ARG_ARGV, (void *)&image_path_options, 0,
+	  "search below these directories for binaries that have moved", "LIST" },
+	{ "root", 'R', POPT_ARG_STRING, &root_option, 0,
+	  "look for the recorded paths under this directory", "DIR" },
+	{ "verbose", 'V', POPT_ARG_ARGV, (void *)&verbose_options, 0,
+	  "stats: have opreport say why stacks ended, and how much code has a name", "LIST" },
+	POPT_TABLEEND
+};
+
+const struct poptOption op_dependent_options[] = {
+	{ "exclude-dependent", 'x', POPT_ARG_NONE, &exclude_dependent, 0,
+	  "drop the samples in libraries, the kernel and generated code", NULL },
+	POPT_TABLEEND
+};
+
+const struct poptOption op_threshold_options[] = {
+	{ "threshold", 't', POPT_ARG_STRING, &threshold_option, 0,
+	  "hide what is below this percentage", "PERCENT" },
+	POPT_TABLEEND
+};
+
+const struct poptOption op_selection_options[] = {
+	{ "demangle", 'D', POPT_ARG_STRING, &demangle_option, 0,
+	  "none, normal (default), or smart to shorten C++ library names", "MODE" },
 	{ "focus", 0, POPT_ARG_ARGV, (void *)&focus_options, 0,
 	  "keep only the stacks that have a matching frame", "REGEX" },
 	{ "ignore", 0, POPT_ARG_ARGV, (void *)&ignore_options, 0,
 	  "drop the stacks that have a matching frame", "REGEX" },
 	{ "collapse-recursion", 0, POPT_ARG_NONE, &collapse_recursion, 0,
 	  "show frames that repeat in a stack once", NULL },
+	OP_DEPENDENT_OPTIONS,
+	OP_SESSION_OPTIONS,
 	POPT_TABLEEND
 };
 
 const struct poptOption op_report_options[] = {
 	{ "merge", 'm', POPT_ARG_ARGV, &merge_options, 0,
 	  "add together what differs by cpu, tid, tgid, unitmask, lib or all", "LIST" },
+	{ "include-symbols", 'i', POPT_ARG_ARGV, (void *)&include_options, 0,
+	  "keep only the functions with these names", "LIST" },
+	{ "exclude-symbols", 'e', POPT_ARG_ARGV, (void *)&exclude_options, 0,
+	  "drop the functions with these names", "LIST" },
+	OP_THRESHOLD_OPTIONS,
 	OP_SELECTION_OPTIONS,
 	POPT_TABLEEND
 };
+
+bool op_report_filters_symbols(void)
+{
+	return include_options || exclude_options;
+}
 
 static struct op_error *parse_merge(unsigned *merge)
 {
 	op_auto(op_strings) op_strings words = { 0 };
 
 	op_cli_split_lists(merge_options, &words);
-	op_vector_each(word, &words)
+	op_vector_each(word, &words) {
+		if (exclude_dependent && op_equal(*word, "lib"))
+			return op_error_new("--exclude-dependent drops the libraries that "
+					    "--merge=lib would add up; give one");
 		OP_TRY(op_merge_parse(*word, merge));
+	}
 	return NULL;
+}
+
+// These traced OProfile's own workings. Scripts may still pass them.
+static bool is_debugging_topic(const char *word)
+{
+	static const char *const topics[] = { "debug", "bfd", "level1", "sfile", "xml" };
+
+	for (size_t i = 0; i < OP_LENGTH(topics); i++)
+		if (op_equal(word, topics[i]))
+			return true;
+	return false;
+}
+
+static struct op_error *parse_verbose(bool *statistics)
+{
+	op_auto(op_strings) op_strings words = { 0 };
+
+	op_cli_split_lists(verbose_options, &words);
+	op_vector_each(word, &words) {
+		if (op_equal(*word, "stats") || op_equal(*word, "all"))
+			*statistics = true;
+		else if (!is_debugging_topic(*word))
+			return op_error_new("--verbose takes stats or all, not '%s'", *word);
+	}
+	return NULL;
+}
+
+// Demangled names hold commas, so each value also counts whole.
+static void parse_symbols(const char *const *values, op_strings *names)
+{
+	op_cli_split_lists(values, names);
+	for (; values && *values; values++)
+		if (strchr(*values, ','))
+			op_vector_push(names, op_strdup(*values));
+}
+
+static struct op_error *parse_root(const char *root, char **absolute)
+{
+	op_auto_close int fd = -1;
+
+	OP_TRY(op_open_directory(AT_FDCWD, root, &fd));
+	*absolute = realpath(root, NULL);
+	if (!*absolute)
+		return op_error_sys(errno, "cannot open %s", root);
+	if (op_equal(*absolute, "/"))
+		**absolute = 0;
+	return NULL;
+}
+
+static struct op_error *parse_places(struct op_report_input *input)
+{
+	op_cli_split_lists(image_path_options, &input->image_path);
+	if (input->spec.archive.count) {
+		OP_TRY(parse_root(input->spec.archive.items[0], &input->root));
+		input->session_dir = op_format("%s" OP_DAEMON_SESSION_DIR, input->root);
+		if (access(input->session_dir, F_OK) && errno == ENOENT)
+			return op_error_new("%s is not an archive, since it has no %s; give the "
+					    "directory that 'oparchive -o' made",
+					    input->spec.archive.items[0],
+					    &OP_DAEMON_SESSION_DIR[1]);
+		return NULL;
+	}
+	if (session_dir_option && !*session_dir_option)
+		return op_error_new("--session-dir needs a directory");
+	input->session_dir = op_session_dir(session_dir_option, NULL);
+	return op_error_context(
+		parse_root(root_option && *root_option ? root_option : "/", &input->root),
+		"--root");
+}
+
+static struct op_error *parse_options(struct op_report_input *input, const char *const *words)
+{
+	input->exclude_dependent = exclude_dependent;
+	input->has_threshold = threshold_option;
+	parse_symbols(include_options, &input->symbols.included);
+	parse_symbols(exclude_options, &input->symbols.excluded);
+	OP_TRY(parse_verbose(&input->statistics));
+	OP_TRY(op_parse_threshold(threshold_option, &input->threshold));
+	OP_TRY(op_spec_parse(&input->spec, words));
+	return parse_places(input);
 }
 
 static struct op_error *parse_filter(struct op_stack_filter *filter)
@@ -146,34 +273,54 @@ static void warn_of_missing_stacks(const struct op_profile *profile)
 	}
 }
 
-static struct op_error *load(struct op_report_input *input, const struct op_spec *spec,
-			     unsigned detail)
+static struct op_error *load(struct op_report_input *input, unsigned detail)
 {
-	op_auto_free char *session_dir = op_session_dir(session_dir_option, NULL);
-	struct op_load_options options = { session_dir, spec, detail, 0 };
+	struct op_load_options options = { .session_dir = input->session_dir,
+					   .spec = &input->spec,
+					   .detail = detail | op_spec_detail(&input->spec),
+					   .root = input->root,
+					   .image_path = &input->image_path };
+	enum op_demangle_mode demangling = OP_DEMANGLE_NORMAL;
 
-	if (session_dir_option && !*session_dir_option)
-		return op_error_new("--session-dir needs a directory");
+	if (demangle_option)
+		OP_TRY(op_demangle_parse_mode(demangle_option, &demangling));
 	if (!session_dir_option)
-		announce_directory(session_dir);
+		announce_directory(input->session_dir);
 	OP_TRY(op_profile_load(&options, &input->profile));
+	input->profile->demangling = demangling;
 	warn(input->profile);
-	return input->profile->samples.count ? NULL : no_samples(input->profile, session_dir);
+	return input->profile->samples.count ? NULL :
+					       no_samples(input->profile, input->session_dir);
+}
+
+static struct op_error *select_symbols(struct op_report_input *input)
+{
+	op_auto_free bool *passed = op_symbol_filter_match(&input->symbols, input->profile);
+
+	if (!input->keep_all_symbols)
+		op_select_functions(input->profile, passed, input->inlined);
+	if (input->profile->samples.count && memchr(passed, true, input->profile->functions.count))
+		return NULL;
+	return op_error_new("no function passes --include-symbols and --exclude-symbols; they take "
+			    "whole names, as 'opreport -l' shows them");
 }
 
 struct op_error *op_report_input_select(struct op_report_input *input, const char *const *words,
 					unsigned detail)
 {
-	op_auto(op_spec) struct op_spec spec = { 0 };
 	op_auto(op_stack_filter) struct op_stack_filter filter = { 0 };
 
-	OP_TRY(op_spec_parse(&spec, words));
+	OP_TRY(parse_options(input, words));
 	OP_TRY(parse_filter(&filter));
 	if (filter.patterns.count)
 		detail |= OP_LOAD_STACKS | OP_LOAD_LINES;
-	OP_TRY(load(input, &spec, detail));
-	if (spec.events.count)
-		OP_TRY(op_select_events(input->profile, &spec.events));
+	OP_TRY(load(input, detail));
+	OP_TRY(op_select_spec(input->profile, &input->spec));
+	if (exclude_dependent)
+		op_select_executables(input->profile);
+	if (!input->profile->samples.count)
+		return op_error_new("every sample is in a library, the kernel or generated code; "
+				    "leave out --exclude-dependent");
 	if (detail & OP_LOAD_STACKS)
 		warn_of_missing_stacks(input->profile);
 	input->default_event = op_default_event(input->profile);
@@ -181,7 +328,7 @@ struct op_error *op_report_input_select(struct op_report_input *input, const cha
 	if (!input->profile->samples.count)
 		return op_error_new(
 			"no stack passes --focus and --ignore; 'opreport --tree -t 0' shows the names that they are matched against");
-	return NULL;
+	return op_report_filters_symbols() ? select_symbols(input) : NULL;
 }
 
 struct op_error *op_report_input_load(struct op_report_input *input, const char *const *words,
@@ -206,6 +353,11 @@ void op_report_input_cleanup(struct op_report_input *input)
 {
 	op_columns_cleanup(&input->columns);
 	op_profile_cleanup(&input->profile);
+	op_spec_cleanup(&input->spec);
+	op_strings_cleanup(&input->image_path);
+	op_symbol_filter_cleanup(&input->symbols);
+	free(input->session_dir);
+	free(input->root);
 }
 
 // A device, a pipe, a link that leads nowhere and a name for an open descriptor must stay.

@@ -7,32 +7,64 @@
 #include "pp/model/call_tree.h"
 #include "pp/model/columns.h"
 #include "pp/model/load.h"
+#include "pp/model/selection.h"
 
-#define OP_SPECIFICATION_HELP                                                          \
-	"Profile specification:\n"                                                     \
-	"  session:LIST    the sessions to read, by name or path (default: current)\n" \
-	"  event:LIST      the events to keep, by name"
+#define OP_SPECIFICATION_HELP                                                              \
+	"Profile specification (a sample must match every tag, and one item of a list):\n" \
+	"  archive:DIR           read what oparchive wrote there\n"                        \
+	"  session:LIST          sessions, by name or path (default: current)\n"           \
+	"  session-exclude:LIST  sessions to leave out\n"                                  \
+	"  image:GLOBS           the application\n"                                        \
+	"  lib-image:GLOBS       the binary that holds the sampled code\n"                 \
+	"  image-exclude:GLOBS   neither of those\n"                                       \
+	"  GLOB                  either of those\n"                                        \
+	"  event:LIST, count:LIST, unit-mask:LIST, cpu:LIST, tgid:LIST, tid:LIST"
 
-// --session-dir and the stack filters, for a command with no columns.
+#define OP_INCLUDE_OPTIONS(table)                                               \
+	{                                                                       \
+		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)(table), 0, NULL, NULL \
+	}
+
+// Put the macros that a command needs in its option table.
+extern const struct poptOption op_session_options[];
+extern const struct poptOption op_dependent_options[];
+extern const struct poptOption op_threshold_options[];
 extern const struct poptOption op_selection_options[];
-#define OP_SELECTION_OPTIONS                                                                 \
-	{                                                                                    \
-		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)op_selection_options, 0, NULL, NULL \
-	}
-
-// Those and --merge. Put OP_REPORT_OPTIONS in a command's option table.
 extern const struct poptOption op_report_options[];
-#define OP_REPORT_OPTIONS                                                                 \
-	{                                                                                 \
-		NULL, 0, POPT_ARG_INCLUDE_TABLE, (void *)op_report_options, 0, NULL, NULL \
-	}
+// --session-dir, -p, -R and -V.
+#define OP_SESSION_OPTIONS OP_INCLUDE_OPTIONS(op_session_options)
+// -x.
+#define OP_DEPENDENT_OPTIONS OP_INCLUDE_OPTIONS(op_dependent_options)
+// -t.
+#define OP_THRESHOLD_OPTIONS OP_INCLUDE_OPTIONS(op_threshold_options)
+// The session options, -x, -D and the stack filters, for a command with no columns.
+#define OP_SELECTION_OPTIONS OP_INCLUDE_OPTIONS(op_selection_options)
+// All of those, with -m, -i and -e.
+#define OP_REPORT_OPTIONS OP_INCLUDE_OPTIONS(op_report_options)
 
 struct op_report_input {
-	struct op_profile *profile;
+	// The command may set these before loading.
+	bool inlined; // -i and -e look at the innermost inlined function
+	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
+
+	struct op_profile *profile; // its names follow -D, and -x, -i and -e have been applied
 	struct op_columns columns;
 	unsigned merge; // OP_MERGE_ flags
 	uint32_t default_event; // for output that holds only one; the stack filters never change it
+
+	struct op_spec spec;
+	char *session_dir; // absolute; for archive:DIR, DIR/var/lib/oprofile
+	char *root; // -R or the archive: absolute, or "" for none, to put before a recorded path
+	op_strings image_path; // -p
+	struct op_symbol_filter symbols; // -i and -e
+	bool exclude_dependent; // -x
+	bool statistics; // -V stats
+	bool has_threshold;
+	double threshold; // -t, in percent, which the command applies
 };
+
+// Whether -i or -e was given.
+bool op_report_filters_symbols(void);
 
 // Fills a zeroed `input` with what the options and the specification's `words` select. `detail`
 // holds OP_LOAD_ flags. It says on stderr which directory it chose, and warns there of damage,

@@ -19,10 +19,8 @@ static int call_graph;
 static int tree;
 static int inverted;
 static int inlined;
-static const char **verbose;
 static int long_filenames;
 static int no_header;
-static const char *threshold;
 static const char *output_file;
 
 static const struct poptOption options[] = {
@@ -34,10 +32,6 @@ static const struct poptOption options[] = {
 	{ "tree", 0, POPT_ARG_NONE, &tree, 0, "show the call tree, pruned to fit a screen", NULL },
 	{ "inverted", 0, POPT_ARG_NONE, &inverted, 0,
 	  "show the tree from the running functions up to their callers", NULL },
-	{ "verbose", 'V', POPT_ARG_ARGV, (void *)&verbose, 0,
-	  "stats: say why stacks ended, and how much code has a name", "LIST" },
-	{ "threshold", 't', POPT_ARG_STRING, &threshold, 0, "hide rows below this percentage",
-	  "PERCENT" },
 	{ "long-filenames", 'f', POPT_ARG_NONE, &long_filenames, 0, "show full paths", NULL },
 	{ "no-header", 'n', POPT_ARG_NONE, &no_header, 0, "print the rows alone", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &output_file, 0, "write the report to a file",
@@ -61,31 +55,6 @@ static void add_header(struct op_buffer *report, const struct op_report_input *i
 	op_header_lines(input->profile, &input->columns, &lines);
 	op_vector_each(line, &lines)
 		op_buffer_printf(report, "%s\n", *line);
-}
-
-// These traced OProfile's own workings. Scripts may still pass them.
-static bool is_debugging_topic(const char *word)
-{
-	static const char *const topics[] = { "debug", "bfd", "level1", "sfile", "xml" };
-
-	for (size_t i = 0; i < OP_LENGTH(topics); i++)
-		if (op_equal(word, topics[i]))
-			return true;
-	return false;
-}
-
-static struct op_error *parse_verbose(bool *statistics)
-{
-	op_auto(op_strings) op_strings words = { 0 };
-
-	op_cli_split_lists(verbose, &words);
-	op_vector_each(word, &words) {
-		if (op_equal(*word, "stats") || op_equal(*word, "all"))
-			*statistics = true;
-		else if (!is_debugging_topic(*word))
-			return op_error_new("--verbose takes stats or all, not '%s'", *word);
-	}
-	return NULL;
 }
 
 static size_t rows_on_screen(void)
@@ -115,7 +84,8 @@ static void add_tree(struct op_buffer *report, struct op_report_input *input,
 	op_auto(op_call_tree) struct op_call_tree calls = { 0 };
 	op_auto(op_table) struct op_table table = { 0 };
 	op_auto(op_buffer) struct op_buffer note = { 0 };
-	struct op_tree_options shape = { *view, inverted, threshold ? 0 : rows_on_screen() };
+	struct op_tree_options shape = { *view, inverted,
+					 input->has_threshold ? 0 : rows_on_screen() };
 
 	op_report_input_tree(input, true, &calls);
 	if (inverted)
@@ -166,19 +136,17 @@ static struct op_error *run(const char *const *words)
 	struct op_view_options view = { .full_paths = long_filenames, .inlined = inlined };
 	bool as_tree = tree || inverted;
 	bool flat = !as_tree && !call_graph;
-	bool statistics = false;
 
 	if (as_tree && call_graph)
 		return op_error_new("--callgraph and --tree are different reports; give one");
-	OP_TRY(parse_verbose(&statistics));
-	OP_TRY(op_parse_threshold(threshold, &view.threshold));
 	OP_TRY(op_report_input_load(&input, words,
 				    (flat ? 0 : OP_LOAD_STACKS) |
 					    (as_tree || inlined ? OP_LOAD_LINES : 0)));
+	view.threshold = input.threshold;
 	view.merge_libraries = input.merge & OP_MERGE_LIB;
 	if (!no_header)
 		add_header(&report, &input);
-	if (statistics)
+	if (input.statistics)
 		op_append_statistics(&report, input.profile);
 	if (as_tree)
 		add_tree(&report, &input, &view);

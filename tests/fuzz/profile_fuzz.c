@@ -164,7 +164,9 @@ static void report(const struct op_profile *profile)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_auto(op_profile) struct op_profile *profile = NULL;
-	struct op_load_options options = { directory, NULL, size % 128, size % 3 * 1000 };
+	struct op_load_options options = { .session_dir = directory,
+					   .detail = size % 128,
+					   .time_step = size % 3 * 1000 };
 
 	write_slice(data, size);
 	op_auto(op_error) struct op_error *error = op_profile_load(&options, &profile);
