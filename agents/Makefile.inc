@@ -21,3 +21,30 @@ libjprof_la_CFLAGS = $(PLAIN_CFLAGS)
 libjprof_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,defs
 libjprof_la_LIBADD = libop-agent.la -ldl
 dist_man_MANS += doc/man/libjprof.7
+
+# OProfile's place, where programs that were built against it look.
+opagentdir = $(libdir)/oprofile
+opagent_LTLIBRARIES = libopagent.la
+include_HEADERS = %D%/opagent/opagent.h
+libopagent_la_SOURCES = %D%/opagent/journal.c %D%/opagent/journal.h %D%/opagent/opagent.c
+libopagent_la_CFLAGS = $(PLAIN_CFLAGS)
+libopagent_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1 -shared -Wl,-z,defs \
+	-Wl,--version-script=$(srcdir)/%D%/opagent/opagent.ver
+libopagent_la_LIBADD = libop-agent.la
+EXTRA_libopagent_la_DEPENDENCIES = %D%/opagent/opagent.ver
+EXTRA_DIST += %D%/opagent/opagent.ver
+dist_man_MANS += doc/man/libopagent.3
+
+# OProfile's name for the JVMTI agent.
+noinst_DATA = .libs/libjvmti_oprofile.so
+.libs/libjvmti_oprofile.so: libjprof.la
+	$(AM_V_GEN)ln -sf libjprof.so $@
+
+INSTALL_HOOKS += install-jvmti-alias
+UNINSTALL_HOOKS += uninstall-jvmti-alias
+.PHONY: install-jvmti-alias uninstall-jvmti-alias
+install-jvmti-alias:
+	$(MKDIR_P) '$(DESTDIR)$(opagentdir)'
+	ln -sf ../libjprof.so '$(DESTDIR)$(opagentdir)/libjvmti_oprofile.so'
+uninstall-jvmti-alias:
+	rm -f '$(DESTDIR)$(opagentdir)/libjvmti_oprofile.so'

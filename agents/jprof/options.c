@@ -12,7 +12,9 @@ static void apply(struct jprof_options *options, const char *option)
 		options->directory = strdup(directory);
 	} else if (op_equal(option, "code=no") || op_equal(option, "code=yes")) {
 		options->omit_code = op_equal(option, "code=no");
-	} else if (*option) {
+	} else if (op_equal(option, "version")) {
+		jprof_say("version " PACKAGE_VERSION);
+	} else if (*option && !op_equal(option, "debug")) {
 		jprof_say("ignoring '%.200s'; the options are dir=DIRECTORY and code=yes|no",
 			  option);
 	}

@@ -25,6 +25,7 @@ struct op_jit {
 	uint64_t round;
 	struct op_ranges unowned; // single addresses, with the time of their first sample
 	bool claiming;
+	bool doubt_told;
 };
 
 static struct followed *followed_of(struct op_jit *jit, const struct op_code_source *source)
@@ -63,6 +64,15 @@ static void copy_code(void *context, struct op_code_source *source, struct op_co
 	copy.flags = (copy.flags & ~OP_CODE_LATE) | (jit->claiming ? OP_CODE_LATE : 0);
 	op_output_add_code(jit->process, &copy);
 	code->id = copy.id;
+	if (code->flags & OP_CODE_UNCERTAIN && !jit->doubt_told) {
+		jit->doubt_told = true;
+		op_slice_notice(
+			&jit->context->slice, jit->process->id.tgid, "jit-reuse",
+			op_error_new("process %u reused code addresses, and its JIT log does "
+				     "not say exactly when: some samples may have the name "
+				     "of the code before or after theirs",
+				     jit->process->id.tgid));
+	}
 }
 
 static void claim_unowned(void *context, const struct op_code_event *event)

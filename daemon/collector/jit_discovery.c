@@ -1,54 +1,164 @@
 #include "daemon/collector/jit_discovery.h"
 
+#include <errno.h>
+
 #include "daemon/collector/jit.h"
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/jit/log_reader.h"
+#include "libop/jit/opdump_reader.h"
 
-// Anyone can put a file in the jprof directory, so a log must be its process's own.
-static struct op_error *check_owner(const struct op_process *process, const char *path,
-				    const struct stat *file)
+// A file that a process may have written.
+struct found {
+	struct op_process *process;
+	const char *path; // as the process sees it
+	int fd;
+	struct stat status;
+};
+
+// A kind of source. Its file is one that the process maps or holds open, or has a fixed place.
+struct kind {
+	bool (*is_name)(const char *name); // without the directory; or NULL
+	const char *before_pid; // with the next, the fixed place; or NULL
+	const char *after_pid;
+	// Takes over the descriptor. The codes EAGAIN and ESTALE are no cause for a warning.
+	struct op_error *(*open)(const struct found *found, struct op_code_source **source);
+	bool in_log_dir; // the collector may remove the file
+};
+
+// When the process began, on CLOCK_MONOTONIC; too early if the machine has slept since.
+static uint64_t start_of(const struct op_process *process)
 {
-	struct op_task_status status;
+	uint64_t now = op_now();
+	uint64_t slept = op_clock_read(CLOCK_BOOTTIME) - now;
+	struct op_task_stat stat;
 
-	if (!file->st_uid || !op_proc_status((pid_t)process->running_tid, &status) ||
-	    status.uid == file->st_uid || !status.uid)
-		return NULL;
-	return op_error_new("%s belongs to user %u, but its process to user %u", path, file->st_uid,
-			    status.uid);
+	if (!op_proc_stat((pid_t)process->id.tgid, &stat))
+		return process->id.start;
+	return stat.start - OP_MIN(slept, stat.start);
 }
 
-static struct op_error *follow_log(struct op_collector_context *context, struct op_process *process,
-				   const struct op_mapping *mapping, const char *path)
+static struct op_error *open_log(const struct found *found, struct op_code_source **source)
 {
-	struct op_mapped_file_search search = { .tid = (pid_t)process->running_tid,
-						.relative = (pid_t)process->parent,
+	return op_log_open(found->fd, found->path, source);
+}
+
+static struct op_error *open_opdump(const struct found *found, struct op_code_source **source)
+{
+	return op_opdump_open(found->fd, found->path, start_of(found->process), source);
+}
+
+static const struct kind kinds[] = {
+	{ .is_name = op_is_log_name, .open = open_log, .in_log_dir = true },
+	{ .before_pid = OP_OPDUMP_DIR "/", .after_pid = ".dump", .open = open_opdump },
+};
+
+static const struct kind *kind_named(const char *path)
+{
+	for (size_t i = 0; i < OP_LENGTH(kinds); i++)
+		if (kinds[i].is_name && kinds[i].is_name(op_basename(path)))
+			return &kinds[i];
+	return NULL;
+}
+
+static bool is_followed(const struct op_process *process, uint64_t inode)
+{
+	return process->jit && op_jit_has_source(process->jit, inode);
+}
+
+static struct op_error *check_owner(const struct found *found, uid_t user)
+{
+	if (!found->status.st_uid || found->status.st_uid == user)
+		return NULL;
+	return op_error_new("%s belongs to user %u, but its process to user %u", found->path,
+			    found->status.st_uid, user);
+}
+
+static struct op_error *follow(struct op_collector_context *context, const struct kind *kind,
+			       const struct found *found, uint64_t inode)
+{
+	struct op_code_source *source;
+
+	OP_TRY(kind->open(found, &source));
+	op_jit_add_source(op_jit_of(context, found->process), source, inode,
+			  kind->in_log_dir ? op_basename(found->path) : NULL);
+	op_slice_trace(&context->slice, "convert", "process %u logs its code to %s",
+		       found->process->id.tgid, found->path);
+	return NULL;
+}
+
+static void warn(struct op_collector_context *context, const struct op_process *process,
+		 struct op_error *error)
+{
+	if (error && (error->code == EAGAIN || error->code == ESTALE))
+		op_error_free(op_take(&error));
+	op_slice_notice(
+		&context->slice, process->id.tgid, "jit-log",
+		op_error_context(error, "ignoring a JIT log of process %u", process->id.tgid));
+}
+
+static struct op_error *follow_mapped(struct op_collector_context *context, const struct kind *kind,
+				      struct found found, const struct op_mapping *mapping)
+{
+	struct op_mapped_file_search search = { .tid = (pid_t)found.process->running_tid,
+						.relative = (pid_t)found.process->parent,
 						.mapping = mapping };
 	op_auto_close int fd = -1;
-	struct op_code_source *source;
-	struct stat file;
+	struct op_task_status status;
 
-	if (process->jit && op_jit_has_source(process->jit, mapping->inode))
+	OP_TRY(op_proc_open_mapped(&search, &fd, &found.status));
+	// The process has shown that the file is its own, and root may have been another user then.
+	if (op_proc_status(search.tid, &status) && status.uid)
+		OP_TRY(check_owner(&found, status.uid));
+	found.fd = op_take_fd(&fd);
+	return follow(context, kind, &found, mapping->inode);
+}
+
+// Anyone can put a file at such a place, so its owner must be known to be right.
+static struct op_error *follow_fixed(struct op_collector_context *context, const struct kind *kind,
+				     struct op_process *process)
+{
+	pid_t witness = (pid_t)process->running_tid;
+	struct op_task_status status;
+
+	if (!op_proc_status(witness, &status) || access(op_proc_path(witness, "root").text, F_OK)) {
+		// It has gone. Its parent probably has the same user and root.
+		witness = (pid_t)process->parent;
+		if (!op_proc_status(witness, &status) || status.inner_tgid != process->parent)
+			return NULL;
+		status.inner_tgid = process->id.tgid;
+	}
+	op_auto_free char *path =
+		op_format("%s%u%s", kind->before_pid, status.inner_tgid, kind->after_pid);
+	op_auto_close int root = open(op_proc_path(witness, "root").text, O_PATH | O_CLOEXEC);
+	op_auto_close int fd = -1;
+	struct found found = { .process = process, .path = path };
+
+	if (root < 0)
 		return NULL;
-	OP_TRY(op_proc_open_mapped(&search, &fd, &file));
-	OP_TRY(check_owner(process, path, &file));
-	OP_TRY(op_log_open(op_take_fd(&fd), path, &source));
-	op_jit_add_source(op_jit_of(context, process), source, mapping->inode, op_basename(path));
-	op_slice_trace(&context->slice, "convert", "process %u logs its code to %s",
-		       process->id.tgid, path);
-	return NULL;
+	op_auto(op_error) struct op_error *error =
+		op_open_regular_in_root(root, path, O_NOFOLLOW, &fd, &found.status);
+	if (error)
+		return error->code == ENOENT ? NULL : op_take(&error);
+	if (is_followed(process, found.status.st_ino))
+		return NULL;
+	OP_TRY(check_owner(&found, status.uid));
+	if (found.status.st_nlink > 1)
+		return op_error_new("%s is a hard link, which anyone may have made", path);
+	found.fd = op_take_fd(&fd);
+	return follow(context, kind, &found, found.status.st_ino);
 }
 
 bool op_jit_discover_mapping(struct op_collector_context *context, struct op_process *process,
 			     const struct op_mapping *mapping)
 {
 	op_auto_free char *path = op_mapping_path(mapping);
+	const struct kind *kind = kind_named(path);
+	struct found found = { .process = process, .path = path };
 
-	if (!op_is_log_name(op_basename(path)))
-		return false;
-	op_slice_notice(&context->slice, process->id.tgid, "jit-log",
-			op_error_context(follow_log(context, process, mapping, path),
-					 "ignoring a JIT log of process %u", process->id.tgid));
-	return true;
+	if (kind && !is_followed(process, mapping->inode))
+		warn(context, process, follow_mapped(context, kind, found, mapping));
+	return kind;
 }
 
 struct descriptor_search {
@@ -65,8 +175,8 @@ static bool try_descriptor(void *argument, const char *link, const char *target)
 	struct stat file;
 
 	// Only a log's writer has it open for writing.
-	if (op_is_log_name(op_basename(path)) && !lstat(link, &descriptor) &&
-	    descriptor.st_mode & S_IWUSR && !stat(link, &file) && file.st_size) {
+	if (kind_named(path) && !lstat(link, &descriptor) && descriptor.st_mode & S_IWUSR &&
+	    !stat(link, &file) && file.st_size) {
 		mapping.inode = file.st_ino;
 		op_jit_discover_mapping(search->context, search->process, &mapping);
 	}
@@ -79,4 +189,7 @@ void op_jit_discover_quiet_logs(struct op_collector_context *context, struct op_
 
 	if (!process->jit || !op_jit_source_count(process->jit))
 		op_proc_each_descriptor((pid_t)process->running_tid, try_descriptor, &search);
+	for (size_t i = 0; i < OP_LENGTH(kinds); i++)
+		if (kinds[i].before_pid)
+			warn(context, process, follow_fixed(context, &kinds[i], process));
 }

@@ -6,5 +6,5 @@
 // Looks at each executable mapping. True if it was only a log's announcement, and holds no code.
 bool op_jit_discover_mapping(struct op_collector_context *context, struct op_process *process,
 			     const struct op_mapping *mapping);
-// For a process that runs code which nothing describes: looks for logs that were not announced.
+// For a process that runs anonymous code: looks for logs that were not announced.
 void op_jit_discover_quiet_logs(struct op_collector_context *context, struct op_process *process);

@@ -7,8 +7,8 @@ enum { READ_AHEAD_LIMIT = 1 << 16, THREAD_NAME_LIMIT = 1024, CODE_NAME_LIMIT = 2
 // A load that is reported later than this is of other code than the one that ran.
 #define LATEST_REPORT (2 * OP_SECOND)
 
-// Containers have a layer of their own, below the code inside them.
-enum { CODE, CONTAINERS, LAYER_COUNT };
+// Containers have a layer of their own, below the code inside them. Secondary sources are last.
+enum { CODE, CONTAINERS, SECONDARY, LAYER_COUNT };
 
 struct feed {
 	struct op_code_source *source;
@@ -39,8 +39,10 @@ static struct op_live_code *live_code(const struct op_range *range)
 	return range->value & 1 ? NULL : (struct op_live_code *)(uintptr_t)range->value;
 }
 
-static struct op_ranges *layer_of(struct op_code_table *table, uint32_t flags)
+static struct op_ranges *layer_of(struct op_code_table *table, size_t feed, uint32_t flags)
 {
+	if (table->feeds.items[feed].source->secondary)
+		return &table->layers[SECONDARY];
 	return &table->layers[flags & OP_CODE_CONTAINER ? CONTAINERS : CODE];
 }
 
@@ -116,10 +118,10 @@ static bool is_newer(const struct op_range *range, const struct op_code_event *e
 	return event->time && live_code(range) && live_code(range)->code.time > event->time;
 }
 
-static bool occupy(struct op_code_table *table, const struct op_code_event *event,
+static bool occupy(struct op_code_table *table, size_t feed, const struct op_code_event *event,
 		   struct op_range range)
 {
-	struct op_ranges *layer = layer_of(table, event->flags);
+	struct op_ranges *layer = layer_of(table, feed, event->flags);
 
 	if (range.end <= range.start)
 		return false;
@@ -136,7 +138,7 @@ static bool occupy(struct op_code_table *table, const struct op_code_event *even
 
 static void apply(struct op_code_table *table, size_t feed, const struct op_code_event *event)
 {
-	struct op_ranges *layer = &table->layers[CODE];
+	struct op_ranges *layer = layer_of(table, feed, 0);
 
 	if (event->type == OP_CODE_THREAD_NAMED) {
 		table->listener->other(table->context, table->feeds.items[feed].source, event);
@@ -144,7 +146,7 @@ static void apply(struct op_code_table *table, size_t feed, const struct op_code
 		return;
 	}
 	if (event->type == OP_CODE_LOADED) {
-		if (occupy(table, event,
+		if (occupy(table, feed, event,
 			   (struct op_range){ event->address, event->address + event->size,
 					      make_entry(feed, event->cookie) }))
 			table->listener->loaded(table->context, event);
@@ -157,7 +159,7 @@ static void apply(struct op_code_table *table, size_t feed, const struct op_code
 				  event->new_address + range->end - range->start, 0 };
 	moved.value = end_range(table, layer, range);
 	if (event->type == OP_CODE_MOVED)
-		occupy(table, event, moved);
+		occupy(table, feed, event, moved);
 }
 
 // Adds one event to those that wait for their time.
@@ -230,6 +232,8 @@ static void apply_next_load(struct op_code_table *table, uint64_t address)
 {
 	op_code_table_read_ahead(table);
 	op_vector_each(feed, &table->feeds) {
+		if (op_ranges_find(layer_of(table, feed - table->feeds.items, 0), address))
+			continue;
 		for (size_t i = feed->next; i < feed->waiting.count; i++) {
 			struct op_code_event event = feed->waiting.items[i];
 
@@ -238,7 +242,7 @@ static void apply_next_load(struct op_code_table *table, uint64_t address)
 			if (event.type == OP_CODE_LOADED && address - event.address < event.size) {
 				feed->waiting.items[i].size = 0; // so that its turn does nothing
 				apply(table, feed - table->feeds.items, &event);
-				return;
+				break;
 			}
 		}
 	}

@@ -6,6 +6,8 @@
 
 #define OP_LOG_SUFFIX ".jprof"
 #define OP_LOG_DIR_VARIABLE "JPROF_DIR"
+// A log whose writer's name starts with this is a secondary source.
+#define OP_LOG_OPAGENT_WRITER "libopagent "
 
 enum { OP_LOG_SIZE_LIMIT = 1 << 30 };
 

@@ -111,6 +111,9 @@ static bool to_other_event(struct log_reader *reader, const struct op_log_record
 					 .tid = record->task,
 					 .text = record->text };
 	switch (record->type) {
+	case OP_RECORD_LOG_OPEN:
+		reader->source.secondary = op_after_prefix(record->text, OP_LOG_OPAGENT_WRITER);
+		return false;
 	case OP_RECORD_UNLOAD:
 		op_map_put(&reader->live_cookies, record->address, 0);
 		event->type = OP_CODE_UNLOADED;

@@ -202,21 +202,22 @@ static const char *variable_or(const char *name, const char *fallback)
 	return value && *value ? value : fallback;
 }
 
-static bool create_somewhere(struct op_log_writer *writer, const struct op_log_options *options)
+// Returns 0 or an errno value.
+static int create_somewhere(struct op_log_writer *writer, const struct op_log_options *options)
 {
 	const char *directory = options->directory ?: variable_or(OP_LOG_DIR_VARIABLE, NULL);
 
 	if (!directory &&
 	    !create(writer, variable_or(OP_SESSION_DIR_VARIABLE, OP_DAEMON_SESSION_DIR),
 		    "/" OP_LOG_DIR, options->writer_name))
-		return true;
+		return 0;
 	int failure = create(writer, directory ?: ".", "", options->writer_name);
 	if (failure)
 		complain(writer,
 			 "cannot create a log in %s: %s; generated code will have no names unless "
 			 "the log goes to a writable directory",
 			 directory ?: "the current directory", strerror(failure));
-	return !failure;
+	return failure;
 }
 
 // The kernel reports each executable mapping to the collector, with the file's name.
@@ -242,14 +243,19 @@ struct op_log_writer *op_log_writer_open(const struct op_log_options *options)
 	if (!writer) {
 		if (options->complain)
 			options->complain("cannot create a log: out of memory");
+		errno = ENOMEM;
 		return NULL;
 	}
 	writer->owner = getpid();
 	writer->start_time = own_start_time();
 	writer->size_limit = OP_MIN(options->size_limit ?: UINT64_MAX, OP_LOG_SIZE_LIMIT);
 	writer->complain = options->complain;
-	if (!create_somewhere(writer, options))
+	int failure = create_somewhere(writer, options);
+	if (failure) {
+		free(op_take(&writer));
+		errno = failure;
 		return NULL;
+	}
 	pthread_mutex_init(&writer->lock, NULL);
 	writer->marker = announce(writer);
 	return op_take(&writer);

@@ -19,7 +19,7 @@ struct op_log_options {
 
 struct op_log_writer;
 
-// Creates, locks and announces a log. Complains and returns NULL if it cannot.
+// Creates, locks and announces a log. If it cannot, complains and returns NULL with errno set.
 struct op_log_writer *op_log_writer_open(const struct op_log_options *options);
 
 // False once nothing more will be written, so that a caller can save itself the work.

@@ -48,6 +48,8 @@ struct op_code_source_type {
 // The first member of each reader's own struct.
 struct op_code_source {
 	const struct op_code_source_type *type;
+	// Its code counts only where no other source has any. Settled before its first event.
+	bool secondary;
 };
 
 static inline void op_code_source_free(struct op_code_source *source)

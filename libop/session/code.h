@@ -35,7 +35,7 @@ enum {
 	OP_CODE_REPLAYED = 4, // it existed for an unknown while before `time`
 	OP_CODE_SAFEPOINTS_ONLY = 8, // its scopes are exact only at calls and polls
 	OP_CODE_LATE = 16, // code files: it also owns earlier anonymous frames in its range
-	OP_CODE_UNCERTAIN = 32, // its source has no times, and gave the address another name too
+	OP_CODE_UNCERTAIN = 32, // its address had another name too, and the times are not exact
 };
 
 // The formats of `layout`.
