@@ -9,3 +9,4 @@ include pp/model/Makefile.inc
 include pp/report/Makefile.inc
 include pp/annotate/Makefile.inc
 include pp/export/Makefile.inc
+include pp/import/Makefile.inc

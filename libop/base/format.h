@@ -43,6 +43,7 @@ enum op_record_type {
 	OP_RECORD_CONTEXT = 43,
 	OP_RECORD_FRAMES = 44,
 	OP_RECORD_SAMPLES = 45,
+	OP_RECORD_ARCS = 46,
 	// Code files and logs.
 	OP_RECORD_METHOD = 60,
 	OP_RECORD_CODE = 61,

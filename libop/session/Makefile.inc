@@ -19,7 +19,11 @@ libop_a_SOURCES += \
 	%D%/sample_writer.c \
 	%D%/sample_writer.h \
 	%D%/samples.c \
-	%D%/samples.h
+	%D%/samples.h \
+	%D%/slice_writer.c \
+	%D%/slice_writer.h \
+	%D%/staging.c \
+	%D%/staging.h
 
 UNIT_TESTS += tests/unit/samples_test tests/unit/scopes_test
 FUZZ_TARGETS += tests/fuzz/records_fuzz tests/fuzz/samples_fuzz

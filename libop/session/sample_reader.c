@@ -244,6 +244,30 @@ static bool read_samples(struct reader *reader, struct op_cursor *fields)
 	return true;
 }
 
+static bool read_arcs(struct reader *reader, struct op_cursor *fields)
+{
+	struct op_sample_table *table = &reader->table;
+	struct op_cursor arcs = op_cursor_split(fields, op_cursor_varint(fields));
+
+	while (arcs.left) {
+		struct op_arc_row arc;
+
+		arc.context = op_cursor_bounded(&arcs, OP_TABLE_LIMIT);
+		arc.cpu = (int32_t)op_cursor_bounded(&arcs, INT32_MAX) - 1;
+		arc.caller = op_cursor_bounded(&arcs, OP_TABLE_LIMIT);
+		arc.callee = op_cursor_bounded(&arcs, OP_TABLE_LIMIT);
+		arc.weight = op_cursor_varint(&arcs);
+		arc.count = op_cursor_varint(&arcs);
+		if (arcs.failed)
+			break;
+		op_vector_extend(&table->contexts, arc.context + 1);
+		op_vector_extend(&table->frames, OP_MAX(arc.caller, arc.callee) + 1);
+		if (reader->visitor->arc)
+			reader->visitor->arc(reader->self, table, &arc);
+	}
+	return !arcs.failed;
+}
+
 static bool read_record(struct reader *reader, struct op_record *record)
 {
 	if (record->type == OP_RECORD_TABLE)
@@ -261,6 +285,8 @@ static bool read_record(struct reader *reader, struct op_record *record)
 		return read_frames(reader, &record->fields);
 	case OP_RECORD_SAMPLES:
 		return read_samples(reader, &record->fields);
+	case OP_RECORD_ARCS:
+		return read_arcs(reader, &record->fields);
 	default:
 		if (reader->visitor->other)
 			reader->visitor->other(reader->self, &reader->table, record);

@@ -39,12 +39,22 @@ struct op_sample_row {
 	enum op_stack_end end;
 };
 
+struct op_arc_row {
+	uint64_t weight;
+	uint64_t count;
+	uint32_t context;
+	int32_t cpu;
+	uint32_t caller; // frames
+	uint32_t callee;
+};
+
 // Any function may be NULL. Strings stay valid until table_end returns.
 struct op_sample_visitor {
 	// Called with only the process's id known. Returning false skips the table, and its end.
 	bool (*table_begin)(void *self, const struct op_sample_table *table);
 	void (*rows)(void *self, const struct op_sample_table *table,
 		     const struct op_sample_row *rows, size_t count);
+	void (*arc)(void *self, const struct op_sample_table *table, const struct op_arc_row *arc);
 	// A record of a type that the reader does not know.
 	void (*other)(void *self, const struct op_sample_table *table,
 		      const struct op_record *record);

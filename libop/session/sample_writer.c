@@ -42,12 +42,14 @@ struct table {
 struct batch {
 	bool process_changed;
 	uint32_t frames_before;
+	uint32_t implied_frames; // how many times the frame column has said "the next one"
 	uint32_t nodes_before;
 	uint64_t sample_count;
 	uint64_t last_time;
 	uint64_t last_weight;
 	struct op_buffer definitions;
 	struct op_buffer frames;
+	struct op_buffer arcs;
 	struct op_buffer columns[OP_COLUMN_COUNT];
 };
 
@@ -74,6 +76,7 @@ static void begin_batch(struct op_sample_writer *writer)
 
 	op_buffer_cleanup(&batch->definitions);
 	op_buffer_cleanup(&batch->frames);
+	op_buffer_cleanup(&batch->arcs);
 	for (int i = 0; i < OP_COLUMN_COUNT; i++)
 		op_buffer_cleanup(&batch->columns[i]);
 	*batch = (struct batch){ .frames_before = writer->table.frames.count,
@@ -216,7 +219,7 @@ static uint32_t node_id(struct op_sample_writer *writer, uint32_t parent,
 			const struct op_frame *frame)
 {
 	struct table *table = &writer->table;
-	size_t known_frames = table->frames.count;
+	struct batch *batch = &writer->batch;
 	uint32_t newest = table->first_children.count;
 	uint32_t id = frame_id(writer, frame);
 
@@ -229,7 +232,9 @@ static uint32_t node_id(struct op_sample_writer *writer, uint32_t parent,
 			return node;
 		op_map_put(&table->other_children, op_pair(parent, id), newest + 1);
 	}
-	op_buffer_varint(&writer->batch.columns[OP_COLUMN_FRAME], id > known_frames ? 0 : id);
+	bool implied = id == batch->frames_before + batch->implied_frames + 1;
+	batch->implied_frames += implied;
+	op_buffer_varint(&batch->columns[OP_COLUMN_FRAME], implied ? 0 : id);
 	return op_vector_push(&table->first_children, parent == newest ? id : 0) + 1;
 }
 
@@ -284,6 +289,18 @@ void op_sample_writer_add(struct op_sample_writer *writer, const struct op_sampl
 	writer->table.sample_count++;
 }
 
+void op_sample_writer_add_arc(struct op_sample_writer *writer, const struct op_sample *arc)
+{
+	struct op_buffer *out = &writer->batch.arcs;
+
+	op_buffer_varint(out, context_id(writer, arc, thread_id(writer, &arc->thread)));
+	op_buffer_varint(out, (uint32_t)arc->cpu + 1);
+	op_buffer_varint(out, frame_id(writer, &arc->frames[1]));
+	op_buffer_varint(out, frame_id(writer, &arc->frames[0]));
+	op_buffer_varint(out, arc->weight);
+	op_buffer_varint(out, arc->count);
+}
+
 static size_t definition_count(const struct table *table)
 {
 	return table->first_children.count + table->frames.count +
@@ -292,7 +309,8 @@ static size_t definition_count(const struct table *table)
 
 bool op_sample_writer_is_full(const struct op_sample_writer *writer)
 {
-	size_t size = writer->batch.definitions.size + writer->batch.frames.size;
+	size_t size = writer->batch.definitions.size + writer->batch.frames.size +
+		      writer->batch.arcs.size;
 
 	for (int i = 0; i < OP_COLUMN_COUNT; i++)
 		size += writer->batch.columns[i].size;
@@ -306,17 +324,28 @@ static void append(struct op_buffer *records, const struct op_buffer *part)
 	op_buffer_add(records, part->data, part->size);
 }
 
+static void put_frames(const struct batch *batch, struct op_buffer *records)
+{
+	size_t record = op_record_begin(records, OP_RECORD_FRAMES);
+
+	op_buffer_varint(records, batch->frames_before);
+	append(records, &batch->frames);
+	op_record_end(records, record);
+}
+
+static void put_arcs(const struct batch *batch, struct op_buffer *records)
+{
+	size_t record = op_record_begin(records, OP_RECORD_ARCS);
+
+	op_buffer_varint(records, batch->arcs.size);
+	append(records, &batch->arcs);
+	op_record_end(records, record);
+}
+
 static void put_samples(const struct batch *batch, struct op_buffer *records)
 {
-	size_t record;
+	size_t record = op_record_begin(records, OP_RECORD_SAMPLES);
 
-	if (batch->frames.size) {
-		record = op_record_begin(records, OP_RECORD_FRAMES);
-		op_buffer_varint(records, batch->frames_before);
-		append(records, &batch->frames);
-		op_record_end(records, record);
-	}
-	record = op_record_begin(records, OP_RECORD_SAMPLES);
 	op_buffer_varint(records, batch->sample_count);
 	op_buffer_varint(records, batch->nodes_before);
 	op_buffer_varint(records, batch->frames_before);
@@ -332,7 +361,8 @@ void op_sample_writer_drain(struct op_sample_writer *writer, struct op_buffer *r
 	struct table *table = &writer->table;
 	struct batch *batch = &writer->batch;
 
-	if (!batch->sample_count && !batch->definitions.size && !batch->process_changed)
+	if (!batch->sample_count && !batch->arcs.size && !batch->definitions.size &&
+	    !batch->process_changed)
 		return;
 	size_t record = op_record_begin(records, OP_RECORD_TABLE);
 	op_buffer_varint(records, writer->id.tgid);
@@ -344,8 +374,12 @@ void op_sample_writer_drain(struct op_sample_writer *writer, struct op_buffer *r
 	if (!table->parts++ || batch->process_changed)
 		append(records, &writer->process_record);
 	append(records, &batch->definitions);
+	if (batch->frames.size)
+		put_frames(batch, records);
 	if (batch->sample_count)
 		put_samples(batch, records);
+	if (batch->arcs.size)
+		put_arcs(batch, records);
 
 	size_t definitions = definition_count(table);
 	if (definitions >= LARGEST_TABLE ||

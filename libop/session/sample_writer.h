@@ -29,6 +29,9 @@ void op_sample_writer_set_process(struct op_sample_writer *writer,
 void op_sample_writer_rename(struct op_sample_writer *writer, const struct op_thread_info *thread);
 
 void op_sample_writer_add(struct op_sample_writer *writer, const struct op_sample *sample);
+// Adds a call arc, which is no sample: `frames` holds the callee and then its caller.
+// `time`, `end` and `depth` are not used.
+void op_sample_writer_add_arc(struct op_sample_writer *writer, const struct op_sample *arc);
 // True when it is time to drain, before the next sample.
 bool op_sample_writer_is_full(const struct op_sample_writer *writer);
 

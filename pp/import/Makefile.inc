@@ -1,0 +1,18 @@
+libpp_a_SOURCES += \
+	%D%/import.h \
+	%D%/oprofile.c \
+	%D%/oprofile.h \
+	%D%/oprofile_facts.c \
+	%D%/oprofile_facts.h \
+	%D%/oprofile_file.c \
+	%D%/oprofile_file.h \
+	%D%/oprofile_images.c \
+	%D%/oprofile_images.h \
+	%D%/oprofile_jit.c \
+	%D%/oprofile_jit.h \
+	%D%/oprofile_session.c \
+	%D%/oprofile_session.h
+
+bin_PROGRAMS += opimport
+opimport_SOURCES = %D%/opimport.c
+opimport_LDADD = $(LIBPP)
