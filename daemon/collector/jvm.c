@@ -10,7 +10,7 @@
 // soon while it is new, and less often once it has lasted.
 #define LONGEST_TRUST OP_SECOND
 #define RETRY_INTERVAL (100 * OP_MILLISECOND)
-enum { TRUST_DIVISOR = 2, METHOD_LIMIT = 1 << 17 };
+enum { METHOD_LIMIT = 1 << 17 };
 
 struct method {
 	uint32_t id; // in the code file
@@ -178,8 +178,7 @@ static bool still_holds(struct op_jvm *jvm, struct method *method, uint64_t now)
 						 method->mark.witnesses, OP_HOTSPOT_WITNESSES,
 						 witnessed, &size)))
 		return jvm->denial; // a JVM that has gone changes no more
-	method->trusted_until =
-		now + 1 + OP_MIN((now - method->first_seen) / TRUST_DIVISOR, LONGEST_TRUST);
+	method->trusted_until = now + 1 + OP_MIN(now - method->first_seen, LONGEST_TRUST);
 	return op_hash(witnessed, size) == method->mark.hash;
 }
 

@@ -65,7 +65,7 @@ static const struct op_walk_site *remember(struct op_sites *sites, uint64_t key,
 		size_t old_capacity = sites->capacity;
 
 		sites->capacity = OP_MAX(2 * old_capacity, 32);
-		sites->slots = op_alloc(sites->capacity, sizeof(*sites->slots));
+		sites->slots = op_alloc_table(sites->capacity, sizeof(*sites->slots));
 		for (size_t i = 0; i < old_capacity; i++)
 			if (old[i].key)
 				*probe(sites, old[i].key) = old[i];

@@ -1,7 +1,12 @@
 #include "libop/base/alloc.h"
 
 #include <stdio.h>
+#include <stdint.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+enum { HUGE_PAGE_SIZE = 2 << 20 };
 
 static void (*out_of_memory_handler)(void);
 
@@ -22,6 +27,25 @@ static void *checked(void *memory)
 	if (!memory)
 		op_out_of_memory();
 	return memory;
+}
+
+void op_prefer_huge_pages(void *memory, size_t size)
+{
+	if (memory && size >= HUGE_PAGE_SIZE)
+		madvise((char *)memory - (uintptr_t)memory % getpagesize(), size, MADV_HUGEPAGE);
+}
+
+void *op_alloc_table(size_t count, size_t size)
+{
+	size_t bytes;
+	void *table;
+
+	if (__builtin_mul_overflow(count, size, &bytes) || bytes < HUGE_PAGE_SIZE)
+		return op_alloc(count, size);
+	if (posix_memalign(&table, HUGE_PAGE_SIZE, bytes))
+		op_out_of_memory();
+	op_prefer_huge_pages(table, bytes);
+	return memset(table, 0, bytes);
 }
 
 void *op_alloc(size_t count, size_t size)

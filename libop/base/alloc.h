@@ -23,6 +23,10 @@ _Noreturn void op_out_of_memory(void);
 // Zeroed memory for count items.
 void *op_alloc(size_t count, size_t size) __attribute__((malloc, returns_nonnull));
 #define op_new(type) ((type *)op_alloc(1, sizeof(type)))
+// The same, for a table that is read at random: small pages would make each read miss the TLB.
+void *op_alloc_table(size_t count, size_t size);
+// For large memory that is about to be filled. Small pages are slow to fault in.
+void op_prefer_huge_pages(void *memory, size_t size);
 void *op_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 void *op_memdup(const void *data, size_t size) __attribute__((returns_nonnull));
 char *op_strdup(const char *text) __attribute__((returns_nonnull));

@@ -7,7 +7,7 @@ static void grow(struct op_map *map)
 	struct op_map old = *map;
 
 	map->capacity = old.capacity ? old.capacity * 2 : 8;
-	map->slots = op_alloc(map->capacity, sizeof(*map->slots));
+	map->slots = op_alloc_table(map->capacity, sizeof(*map->slots));
 	op_map_each(slot, &old)
 		*op_map_probe(map, slot->key) = *slot;
 	free(old.slots);

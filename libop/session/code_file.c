@@ -3,6 +3,8 @@
 #include "libop/base/chunk_reader.h"
 #include "libop/base/file.h"
 
+enum { SLAB_LIMIT = 16 << 20 };
+
 static bool add_record(struct op_code_file *file, const struct op_record *record)
 {
 	struct op_method method;
@@ -27,14 +29,23 @@ struct op_error *op_code_file_read(struct op_code_file *file, int dir, const cha
 	op_auto_close int fd = -1;
 	struct op_cursor records;
 	struct op_record record;
+	char *unused = NULL; // the rest of the last slab
+	size_t room = 0;
 
 	OP_TRY(op_open_regular(dir, name, 0, &fd, NULL));
 	OP_TRY(op_chunk_reader_init(&reader, fd, name, OP_FILE_CODE));
 	while (op_chunk_reader_next(&reader, &records)) {
-		char *kept = op_memdup(records.at, records.left);
-
-		op_vector_push(&file->chunks, kept);
-		records = op_cursor_over(kept, records.left);
+		if (records.left > room) {
+			room = OP_MAX(records.left, OP_MIN(4 * reader.offset, SLAB_LIMIT));
+			unused = op_resize(NULL, room, 1);
+			op_prefer_huge_pages(unused, room);
+			op_vector_push(&file->chunks, unused);
+		}
+		if (!records.left)
+			continue;
+		records = op_cursor_over(memcpy(unused, records.at, records.left), records.left);
+		unused += records.left;
+		room -= records.left;
 		while (op_record_next(&records, &record))
 			reader.damaged += !add_record(file, &record);
 		reader.damaged += records.failed;

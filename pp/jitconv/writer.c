@@ -2,14 +2,11 @@
 
 #include <errno.h>
 #include <libelf.h>
-#include <sys/mman.h>
 
 #include "pp/jitconv/debug_info.h"
 
 // The sections that others refer to, and that every object has.
 enum { TEXT_INDEX = 1, NO_CODE_INDEX, STRINGS_INDEX };
-
-#define HUGE_PAGE_SIZE ((size_t)2 << 20)
 
 struct contents {
 	struct op_jo_packing packing;
@@ -62,13 +59,9 @@ static void add_code(struct contents *contents, const struct op_jo_entry *entry,
 	}
 }
 
-// Faulting in small pages would take a quarter of a large conversion.
 static void reserve(struct op_buffer *buffer, size_t size)
 {
-	uint8_t *room = op_buffer_room(buffer, size);
-
-	if (room && size >= 2 * HUGE_PAGE_SIZE)
-		madvise(room - (uintptr_t)room % getpagesize(), size, MADV_HUGEPAGE);
+	op_prefer_huge_pages(op_buffer_room(buffer, size), size);
 }
 
 // Only to save time, so the sizes of the debug sections are guesses.
