@@ -157,7 +157,9 @@ static void start_child(void (*workload)(void))
 
 static struct op_error *open_source(const char *spec, struct op_perf_options options)
 {
-	struct op_event_request request = { &spec, 1, 0, 1000, OP_STACKS_ON };
+	struct op_event_request request = {
+		.specs = &spec, .spec_count = 1, .default_frequency = 1000, .stacks = OP_STACKS_ON
+	};
 
 	OP_TRY(op_event_list_build(&request, &run.notices, &run.events));
 	options.pid = run.child;
