@@ -15,12 +15,13 @@ static const double negligible_percent = 0.01;
 // Other numbers changed their meaning between releases.
 static const struct {
 	uint32_t type;
+	const char *family_and_model;
 	const char *name;
 } cpus[] = {
-	{ 41, "Intel Architectural Perfmon" },
-	{ 67, "Intel Haswell microarchitecture" },
-	{ 69, "AMD64 generic" },
-	{ 80, "Intel Skylake microarchitecture" },
+	{ 41, "i386/arch_perfmon", "Intel Architectural Perfmon" },
+	{ 67, "i386/haswell", "Intel Haswell microarchitecture" },
+	{ 69, "x86-64/generic", "AMD64 generic" },
+	{ 80, "i386/skylake", "Intel Skylake microarchitecture" },
 };
 
 void op_oprofile_put_cpu(struct op_buffer *info, const struct op_oprofile_file *file)
@@ -30,8 +31,10 @@ void op_oprofile_put_cpu(struct op_buffer *info, const struct op_oprofile_file *
 	const char *name = numbered;
 
 	for (size_t i = 0; i < OP_LENGTH(cpus); i++)
-		if (cpus[i].type == file->cpu_type)
+		if (cpus[i].type == file->cpu_type) {
 			name = cpus[i].name;
+			op_property_put(info, OP_PROPERTY_CPU_TYPE, cpus[i].family_and_model);
+		}
 	op_property_put(info, OP_PROPERTY_CPU_NAME, name);
 	if (file->mhz > 0 && file->mhz < HIGHEST_MHZ)
 		op_property_put(info, OP_PROPERTY_CPU_MHZ, mhz);

@@ -52,18 +52,56 @@ static void find_outermost(struct op_arcs *arcs, const struct op_call_tree *tree
 	}
 }
 
+static void add_weight(struct op_arcs *arcs, struct op_arc arc, size_t column, uint64_t weight)
+{
+	uint32_t index = op_arcs_add(arcs, arc);
+
+	op_weight_add(&op_arc_weights(arcs, index)[column], weight);
+}
+
+static void add_call(struct op_arcs *arcs, const struct op_profile *profile,
+		     const struct op_profile_sample *call, size_t column, bool inlined)
+{
+	struct op_profile_sample site = { .node = profile->nodes.items[call->node].parent };
+	const struct op_profile_line *lines = profile->lines.items;
+	struct op_arc arc = { op_sample_function(profile, &site, inlined),
+			      op_sample_function(profile, call, false) };
+
+	add_weight(arcs, arc, column, call->weight);
+	// The callee's address lies in the functions that are inlined there too.
+	for (uint32_t line = inlined ? op_sample_leaf(profile, call)->line : 0; lines[line].caller;
+	     line = lines[line].caller) {
+		arc = (struct op_arc){ lines[lines[line].caller].function, lines[line].function };
+		add_weight(arcs, arc, column, call->weight);
+	}
+}
+
 void op_arcs_add_stacks(struct op_arcs *arcs, const struct op_call_tree *tree,
 			const struct op_profile *profile, const struct op_columns *columns)
 {
 	op_auto_free struct visit *visits = op_alloc(tree->nodes.count, sizeof(*visits));
+	op_auto_free bool *has_calls = op_alloc(arcs->column_count, sizeof(*has_calls));
 
-	find_outermost(arcs, tree, visits);
+	op_vector_each(call, &profile->calls) {
+		size_t column = op_sample_column(columns, call);
+
+		if (column < arcs->column_count) {
+			has_calls[column] = true;
+			add_call(arcs, profile, call, column, tree->inlined);
+		}
+	}
+	if (memchr(has_calls, false, arcs->column_count))
+		find_outermost(arcs, tree, visits);
 	for (size_t column = 0; column < arcs->column_count; column++) {
+		if (has_calls[column])
+			continue;
 		op_auto_free struct op_call_weight *weights =
 			op_call_tree_weigh(tree, profile, columns, column);
 
-		op_each_id(id, &tree->nodes) if (visits[id].arc) op_weight_add(
-			&op_arc_weights(arcs, visits[id].arc - 1)[column], weights[id].total);
+		for (uint32_t id = 1; id < tree->nodes.count; id++)
+			if (visits[id].arc)
+				op_weight_add(&op_arc_weights(arcs, visits[id].arc - 1)[column],
+					      weights[id].total);
 	}
 }
 

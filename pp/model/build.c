@@ -28,6 +28,7 @@ struct op_profile_index {
 	op_u32_vector entries; // for each symbol, the location of its start, or 0
 	struct op_map untimed_samples; // by context and node, to the index + 1
 	struct op_map timed_samples; // by moment and node
+	struct op_map calls; // by context and node
 };
 
 // The id for a key made of numbers. Kept strings go into keys by address.
@@ -79,6 +80,7 @@ static void free_index(struct op_profile_index *index)
 	op_vector_cleanup(&index->entries);
 	op_map_cleanup(&index->untimed_samples);
 	op_map_cleanup(&index->timed_samples);
+	op_map_cleanup(&index->calls);
 	free(index);
 }
 
@@ -88,7 +90,7 @@ void op_profile_free(struct op_profile *profile)
 			    &profile->symbols, &profile->lines,	    &profile->locations,
 			    &profile->nodes,   &profile->processes, &profile->threads,
 			    &profile->labels,  &profile->contexts,  &profile->slices,
-			    &profile->samples };
+			    &profile->samples, &profile->calls };
 
 	for (size_t i = 0; i < OP_LENGTH(vectors); i++)
 		op_vector_cleanup(vectors[i]);
@@ -372,6 +374,25 @@ uint32_t op_profile_add_context(struct op_profile *profile, struct op_profile_co
 	return id;
 }
 
+static void accumulate(op_profile_samples *samples, struct op_map *known, uint64_t key,
+		       const struct op_profile_sample *sample)
+{
+	uint64_t found = op_map_get(known, key);
+
+	if (found) {
+		op_weight_add(&samples->items[found - 1].weight, sample->weight);
+		op_weight_add(&samples->items[found - 1].count, sample->count);
+	} else {
+		op_map_put(known, key, op_vector_push(samples, *sample) + 1);
+	}
+}
+
+void op_profile_add_call(struct op_profile *profile, const struct op_profile_sample *call)
+{
+	accumulate(&profile->calls, &profile->index->calls, op_pair(call->context, call->node),
+		   call);
+}
+
 static void add_sample(struct op_profile *profile, const struct op_profile_sample *sample)
 {
 	struct op_profile_index *index = profile->index;
@@ -380,17 +401,10 @@ static void add_sample(struct op_profile *profile, const struct op_profile_sampl
 	struct op_map *known = sample->time ? &index->timed_samples : &index->untimed_samples;
 	uint32_t moment = sample->time ? ID_OF(&index->moments, sample->context, sample->time) :
 					 sample->context;
-	uint64_t key = op_pair(moment, sample->node);
-	uint64_t found = op_map_get(known, key);
 
 	op_weight_add(&event->weight, sample->weight);
 	op_weight_add(&event->count, sample->count);
-	if (found) {
-		op_weight_add(&profile->samples.items[found - 1].weight, sample->weight);
-		op_weight_add(&profile->samples.items[found - 1].count, sample->count);
-	} else {
-		op_map_put(known, key, op_vector_push(&profile->samples, *sample) + 1);
-	}
+	accumulate(&profile->samples, known, op_pair(moment, sample->node), sample);
 }
 
 void op_profile_add_samples(struct op_profile *profile, const struct op_profile_sample *samples,
@@ -423,6 +437,14 @@ static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
 	return a;
 }
 
+static void scale_samples(op_profile_samples *samples, uint64_t scale)
+{
+	op_vector_each(sample, samples) {
+		sample->weight = op_weight_times(sample->weight, scale);
+		sample->count = op_weight_times(sample->count, scale);
+	}
+}
+
 struct op_error *op_profile_share_denominator(struct op_profile *profile, uint64_t denominator,
 					      uint64_t *factor)
 {
@@ -440,10 +462,8 @@ struct op_error *op_profile_share_denominator(struct op_profile *profile, uint64
 			event->weight *= scale;
 			event->count *= scale;
 		}
-		op_vector_each(sample, &profile->samples) {
-			sample->weight *= scale;
-			sample->count *= scale;
-		}
+		scale_samples(&profile->samples, scale);
+		scale_samples(&profile->calls, scale);
 	}
 	*factor = profile->denominator / denominator;
 	return NULL;

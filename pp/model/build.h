@@ -48,6 +48,9 @@ uint32_t op_profile_add_context(struct op_profile *profile, struct op_profile_co
 void op_profile_add_samples(struct op_profile *profile, const struct op_profile_sample *samples,
 			    size_t count);
 
+// Adds the weight and count to the call arc with the same context and node.
+void op_profile_add_call(struct op_profile *profile, const struct op_profile_sample *call);
+
 // Makes the profile's denominator a multiple of `denominator`, scaling what it holds. Weights over
 // `denominator` must then be multiplied by `*factor` before they are added.
 OP_CHECK struct op_error *op_profile_share_denominator(struct op_profile *profile,

@@ -105,6 +105,7 @@ void op_call_tree_build(struct op_call_tree *tree, struct op_profile *profile,
 						    .profile = profile,
 						    .options = options };
 
+	tree->inlined = options->inlined;
 	op_vector_extend(&tree->nodes, 1);
 	op_vector_each(sample, &profile->samples) {
 		bool cut = op_stack_is_cut(profile->contexts.items[sample->context].end);

@@ -25,6 +25,7 @@ struct op_call_node {
 // Node 0 has no function, and is the parent of all roots.
 struct op_call_tree {
 	OP_VECTOR(struct op_call_node) nodes;
+	bool inlined; // as in its options
 	op_u32_vector of_sample; // for each of the profile's samples, the node of its leaf
 };
 

@@ -93,6 +93,8 @@ static void list_contexts(const struct op_profile *profile, op_u32_vector *conte
 
 	op_vector_each(sample, &profile->samples)
 		used[sample->context] = true;
+	op_vector_each(call, &profile->calls)
+		used[call->context] = true;
 	op_each_id(id, &profile->contexts) if (used[id]) op_vector_push(contexts, id);
 }
 

@@ -41,11 +41,36 @@ static struct op_error *suggest_sessions(struct op_error *error, const char *ses
 			       listed > SESSIONS_LISTED ? " and more" : "");
 }
 
+static bool is_from_oprofile(const char *session_path)
+{
+	op_auto_free char *user = op_format("%s/{root}", session_path);
+	op_auto_free char *kernel = op_format("%s/{kern}", session_path);
+
+	return !access(user, F_OK) || !access(kernel, F_OK);
+}
+
+static struct op_error *suggest_import(const char *session_path)
+{
+	op_auto_free char *holder =
+		op_strndup(session_path, op_basename(session_path) - session_path);
+	op_auto(op_buffer) struct op_buffer command = { 0 };
+
+	if (op_has_suffix(holder, "/samples/"))
+		holder[strlen(holder) - strlen("/samples/")] = 0;
+	op_append_command(&command,
+			  (const char *[]){ "opimport", "--session-dir=NEW", holder, NULL });
+	return op_error_new("%s was recorded by OProfile; convert it with \"%s\", then report with "
+			    "--session-dir=NEW",
+			    session_path, op_buffer_as_text(&command));
+}
+
 static struct op_error *list_slices(const char *session_dir, const char *name, const char *path,
 				    op_strings *slices)
 {
 	struct op_error *error = op_session_slices(path, slices);
 
+	if (!error && !slices->count && is_from_oprofile(path))
+		return suggest_import(path);
 	if (error && error->code == EACCES)
 		return op_error_remedy(error, "run this as the user who recorded it");
 	if (error && error->code != ENOENT)

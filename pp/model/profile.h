@@ -124,6 +124,8 @@ struct op_profile_sample {
 	uint64_t count; // likewise scaled
 };
 
+typedef OP_VECTOR(struct op_profile_sample) op_profile_samples;
+
 struct op_profile_slice {
 	const char *path;
 };
@@ -154,7 +156,10 @@ struct op_profile {
 	OP_VECTOR(struct op_profile_label) labels;
 	OP_VECTOR(struct op_profile_context) contexts;
 	OP_VECTOR(struct op_profile_slice) slices;
-	OP_VECTOR(struct op_profile_sample) samples; // not a table: entry 0 is a sample
+	op_profile_samples samples; // not a table: entry 0 is a sample
+	// Call arcs that were recorded as such, loaded with OP_LOAD_STACKS. Each one's node is the
+	// callee, whose parent is the caller. They have no time, and add to no event's totals.
+	op_profile_samples calls;
 
 	enum op_demangle_mode demangling; // how names are shown
 	uint64_t denominator; // divides every weight and count

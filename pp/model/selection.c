@@ -4,15 +4,21 @@
 #include "pp/model/call_tree.h"
 #include "pp/model/function_names.h"
 
-void op_select_executables(struct op_profile *profile)
+static void keep_executables(const struct op_profile *profile, op_profile_samples *samples)
 {
 	size_t kept = 0;
 
-	op_vector_each(sample, &profile->samples)
+	op_vector_each(sample, samples)
 		if (op_symbol_image(profile, op_sample_leaf(profile, sample)->symbol) ==
 		    profile->processes.items[op_sample_process(profile, sample)].info.executable)
-			profile->samples.items[kept++] = *sample;
-	profile->samples.count = kept;
+			samples->items[kept++] = *sample;
+	samples->count = kept;
+}
+
+void op_select_executables(struct op_profile *profile)
+{
+	keep_executables(profile, &profile->samples);
+	keep_executables(profile, &profile->calls);
 }
 
 static bool is_listed(struct op_function_names *names, uint32_t function, const op_strings *list)

@@ -80,6 +80,17 @@ static uint32_t translate_leaf(struct translator *translator, const struct op_sa
 	return *leaf;
 }
 
+// Only with stacks.
+static uint32_t translate_frame(struct translator *translator, const struct op_sample_table *table,
+				uint32_t frame)
+{
+	uint32_t *location = &translator->frames.items[frame];
+
+	if (!*location)
+		*location = locate(translator, &table->frames.items[frame]);
+	return *location;
+}
+
 static uint32_t translate_stack(struct translator *translator, const struct op_sample_table *table,
 				uint32_t node)
 {
@@ -90,12 +101,10 @@ static uint32_t translate_stack(struct translator *translator, const struct op_s
 	uint32_t stack = known[node];
 	while (translator->pending.count) {
 		node = translator->pending.items[--translator->pending.count];
-		uint32_t frame = table->nodes.items[node].frame;
-		uint32_t *location = &translator->frames.items[frame];
+		uint32_t location =
+			translate_frame(translator, table, table->nodes.items[node].frame);
 
-		if (!*location)
-			*location = locate(translator, &table->frames.items[frame]);
-		stack = known[node] = op_profile_add_node(translator->profile, stack, *location);
+		stack = known[node] = op_profile_add_node(translator->profile, stack, location);
 	}
 	return stack;
 }
@@ -174,6 +183,29 @@ static void add_rows(void *self, const struct op_sample_table *table,
 			       translator->batch.count);
 }
 
+static void add_arc(void *self, const struct op_sample_table *table, const struct op_arc_row *arc)
+{
+	struct translator *translator = self;
+	struct op_profile *profile = translator->profile;
+	struct op_sample_row row = { .context = arc->context, .cpu = arc->cpu };
+
+	if (!translator->stacks)
+		return;
+	struct op_profile_sample call = {
+		.context = translate_context(translator, table, &row),
+		.weight = op_weight_times(arc->weight, translator->slice->factor),
+		.count = op_weight_times(arc->count, translator->slice->factor),
+	};
+	if (!call.context)
+		return;
+	op_vector_extend(&translator->frames, table->frames.count);
+	uint32_t caller =
+		op_profile_add_node(profile, 0, translate_frame(translator, table, arc->caller));
+	call.node = op_profile_add_node(profile, caller,
+					translate_frame(translator, table, arc->callee));
+	op_profile_add_call(profile, &call);
+}
+
 static bool begin_table(void *self, const struct op_sample_table *table)
 {
 	struct translator *translator = self;
@@ -217,9 +249,9 @@ static bool wanted(const struct op_slice *slice, unsigned always, unsigned if_se
 
 struct op_error *op_slice_load_samples(struct op_slice *slice)
 {
-	static const struct op_sample_visitor visitor = { .table_begin = begin_table,
-							  .rows = add_rows,
-							  .table_end = end_table };
+	static const struct op_sample_visitor visitor = {
+		.table_begin = begin_table, .rows = add_rows, .arc = add_arc, .table_end = end_table
+	};
 	op_auto(op_strings) op_strings names = { 0 };
 	op_auto(translator) struct translator translator = {
 		.slice = slice,

@@ -97,12 +97,13 @@ static struct op_error *nothing_matches(const struct op_profile *profile, const 
 }
 
 // Gives how many samples pass, after moving those to the front.
-static size_t apply(struct op_profile *profile, const struct op_tag *tag, const op_strings *items)
+static size_t apply(const struct op_profile *profile, op_profile_samples *samples,
+		    const struct op_tag *tag, const op_strings *items)
 {
 	op_auto(op_map) struct op_map verdicts = { 0 };
 	size_t kept = 0;
 
-	op_vector_each(sample, &profile->samples) {
+	op_vector_each(sample, samples) {
 		struct op_subject subject = subject_of(profile, sample);
 		uint64_t key = op_pair(sample->context, subject.image);
 		enum verdict verdict = op_map_get(&verdicts, key);
@@ -112,7 +113,7 @@ static size_t apply(struct op_profile *profile, const struct op_tag *tag, const 
 			op_map_put(&verdicts, key, verdict);
 		}
 		if (verdict == KEEP)
-			profile->samples.items[kept++] = *sample;
+			samples->items[kept++] = *sample;
 	}
 	return kept;
 }
@@ -126,11 +127,12 @@ struct op_error *op_select_spec(struct op_profile *profile, const struct op_spec
 
 		if (!items->count || !tag->values[0])
 			continue;
-		size_t kept = apply(profile, tag, items);
+		size_t kept = apply(profile, &profile->samples, tag, items);
 		if (!kept)
 			return nothing_matches(profile, tag, items,
 					       profile->samples.count < loaded);
 		profile->samples.count = kept;
+		profile->calls.count = apply(profile, &profile->calls, tag, items);
 	}
 	return NULL;
 }
