@@ -18,3 +18,10 @@ uninstall-cron-job:
 	rm -f '$(DESTDIR)$(crondailydir)/opjitclean'
 
 include utils/opcontrol/Makefile.inc
+include utils/ocount/Makefile.inc
+include utils/ophelp/Makefile.inc
+
+bin_PROGRAMS += op-check-perfevents
+op_check_perfevents_SOURCES = %D%/op-check-perfevents.c
+op_check_perfevents_LDADD = $(LIBOP)
+dist_man_MANS += doc/man/op-check-perfevents.1

@@ -56,7 +56,7 @@ static const struct op_command operf = {
 	.arguments = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID | -s)",
 	.summary = "Record a profile of a command, a process or the whole machine.",
 	.epilogue = "Example: operf java -jar app.jar && opreport -l\n"
-		    "'opcontrol -l' lists the events. See operf(1).",
+		    "'ophelp' lists the events. See operf(1).",
 	.options = table,
 	.stop_at_first_argument = true,
 };

@@ -46,7 +46,7 @@ def connect(daemon):
 def test_help_and_events_need_no_privilege(shell):
     assert "--start-daemon" in shell.run("opcontrol", ordinary=True).stdout
     assert shell.run("opcontrol", "-?").stdout == shell.run("opcontrol", "--help").stdout
-    assert re.search(r"^ +cpu-clock ", shell.run("opcontrol", "-l", ordinary=True).stdout, re.M)
+    assert re.search(r"^cpu-clock: ", shell.run("opcontrol", "-l", ordinary=True).stdout, re.M)
 
 
 def test_start_dump_shutdown(daemon, work):

@@ -106,7 +106,7 @@ static void test_bad_specifications(void **state)
 	static const char *const cases[][2] = {
 		{ "cpu-clok", "near matches: cpu-clock" },
 		{ "faults,CPU_CLOCK", "near matches: cpu-clock" },
-		{ "zzzzzzzzzz", "no such event; `opcontrol" },
+		{ "zzzzzzzzzz", "no such event; `ophelp" },
 		{ "cpu-clock:9999", "must be at least" },
 		{ "cpu-clock:many", "a number as its count" },
 		{ "faults:0", "count" },
@@ -180,6 +180,22 @@ static void test_listed_events_can_be_asked_for(void **state)
 	assert_true(count >= 9);
 }
 
+static void test_counted_specifications(void **state)
+{
+	static const char *const user_only[] = { "faults:0:0:1",	 "faults::0",
+						 "L2_RQSTS:0x3f:0:1",	 "L2_RQSTS:MISS:0:1",
+						 "skl::L2_RQSTS:MISS:0", "skl::L2_RQSTS:0x3f:0" };
+
+	(void)state;
+	for (size_t i = 0; i < OP_LENGTH(user_only); i++) {
+		op_auto(op_event_spec) struct op_event_spec spec = { 0 };
+
+		assert_null(op_event_spec_parse_counted(user_only[i], &spec));
+		assert_true(!spec.count && !spec.kernel && spec.user);
+		assert_int_equal(spec.unit_mask, strstr(user_only[i], "0x") ? 0x3f : 0);
+	}
+}
+
 static void test_cpu_lists(void **state)
 {
 	static const uint32_t expected[] = { 0, 1, 2, 5, 8, 9 };
@@ -220,6 +236,7 @@ int main(void)
 		cmocka_unit_test(test_libpfm_encodings),
 		cmocka_unit_test(test_listed_events_can_be_asked_for),
 		cmocka_unit_test(test_cpu_lists),
+		cmocka_unit_test(test_counted_specifications),
 		cmocka_unit_test(test_machine_properties),
 	};
 

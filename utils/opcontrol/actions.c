@@ -1,8 +1,10 @@
 #include "utils/opcontrol/actions.h"
 
+#include <errno.h>
 #include <stdio.h>
 
 #include "libop/base/clock.h"
+#include "libop/base/install.h"
 #include "libop/cli/cli.h"
 #include "libop/control/channel.h"
 #include "libop/control/store.h"
@@ -132,12 +134,19 @@ static struct op_error *act_as_root(const struct opcontrol_options *options)
 	}
 }
 
+static struct op_error *run_ophelp(void)
+{
+	op_auto_free char *path = NULL;
+
+	OP_TRY(op_find_program("ophelp", &path));
+	execl(path, "ophelp", (char *)NULL);
+	return op_error_sys(errno, "cannot run %s", path);
+}
+
 struct op_error *opcontrol_act(const struct opcontrol_options *options)
 {
-	if (options->action == OPCONTROL_LIST_EVENTS) {
-		opcontrol_print_events();
-		return NULL;
-	}
+	if (options->action == OPCONTROL_LIST_EVENTS)
+		return run_ophelp();
 	if (options->action == OPCONTROL_DUMP)
 		return ask(options, OP_REQUEST_DUMP);
 	if (geteuid())

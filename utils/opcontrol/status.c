@@ -87,22 +87,3 @@ struct op_error *opcontrol_print_status(const char *session_dir, pid_t pid, cons
 	op_cli_warn(note_pending_settings(session_dir, in_use));
 	return NULL;
 }
-
-static void print_event(const struct op_event_name *event, void *context)
-{
-	char **group = context;
-
-	if (!*group || !op_equal(*group, event->group)) {
-		printf("%s%s events:\n", *group ? "\n" : "", event->group);
-		free(*group);
-		*group = op_strdup(event->group);
-	}
-	printf("  %-24s %s\n", event->name, event->description);
-}
-
-void opcontrol_print_events(void)
-{
-	op_auto_free char *group = NULL;
-
-	op_each_event(print_event, &group);
-}

@@ -1,4 +1,4 @@
-// What opcontrol --status and --list-events print.
+// What opcontrol --status prints.
 #pragma once
 
 #include <sys/types.h>
@@ -8,4 +8,3 @@
 // `reply` is the daemon's answer to a status request, or NULL if none is running.
 OP_CHECK struct op_error *opcontrol_print_status(const char *session_dir, pid_t pid,
 						 const char *reply);
-void opcontrol_print_events(void);
