@@ -38,6 +38,7 @@ OP_NEED([PFM], [perfmon/pfmlib.h], [pfm_initialize], [-lpfm], [libpfm4-dev])
 OP_NEED([ZSTD], [zstd.h], [ZSTD_compressCCtx], [-lzstd], [libzstd-dev])
 OP_NEED([LZMA], [lzma.h], [lzma_stream_decoder], [-llzma], [liblzma-dev])
 OP_NEED([ZLIB], [zlib.h], [inflate], [-lz], [zlib1g-dev])
+OP_NEED([ZIP], [zip.h], [zip_fdopen], [-lzip], [libzip-dev])
 AC_CHECK_HEADER([xxhash.h], [], [missing="$missing libxxhash-dev"])
 
 AC_ARG_WITH([debuginfod], [AS_HELP_STRING([--without-debuginfod],

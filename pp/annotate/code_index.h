@@ -1,11 +1,18 @@
-// The sampled symbols of a listing that are machine code, in the order to show them.
+// The sampled symbols of an annotation that are machine code, in the order to show them.
 #pragma once
 
-#include "pp/annotate/listing.h"
+#include "pp/annotate/annotation.h"
 
 struct op_hot_spot {
 	uint64_t offset; // from the symbol's start, if that has bounds
 	uint32_t location;
+};
+
+// A function that stacks show to have been called from an offset in generated code.
+struct op_call_site {
+	uint64_t offset;
+	uint32_t callee;
+	uint64_t count; // of the samples below the call
 };
 
 struct op_hot_symbol {
@@ -14,6 +21,8 @@ struct op_hot_symbol {
 	double heat;
 	double image_heat;
 	OP_VECTOR(struct op_hot_spot) spots; // by offset
+	OP_VECTOR(struct op_call_site)
+		calls; // by offset, then heaviest first; needs OP_LOAD_STACKS
 };
 
 struct op_code_index {
@@ -21,6 +30,8 @@ struct op_code_index {
 	struct op_sums sums;
 };
 
-// Fills a zeroed `index`.
-void op_code_index_build(struct op_code_index *index, struct op_listing *listing);
+// Fills a zeroed `index`. It leaves out the functions whose machine code, in all its compilations,
+// has less than `threshold` percent of every column.
+void op_code_index_build(struct op_code_index *index, struct op_annotation *annotation,
+			 double threshold);
 void op_code_index_cleanup(struct op_code_index *index);

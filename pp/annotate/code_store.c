@@ -2,8 +2,12 @@
 
 #include <inttypes.h>
 
-#include "libop/base/text.h"
-#include "libop/image/kernel.h"
+#include "libop/base/file.h"
+#include "libop/image/dwarf.h"
+#include "libop/image/relocatable.h"
+#include "libop/session/code_file.h"
+#include "libop/session/layout.h"
+#include "libop/session/scopes.h"
 #include "pp/annotate/data_symbols.h"
 #include "pp/jitconv/convert.h"
 
@@ -18,37 +22,40 @@ struct op_code_store {
 	uint64_t kernel_shift;
 	struct op_symbols *functions;
 	op_data_symbols variables;
+	bool dwarf_opened;
+	struct op_dwarf *dwarf;
 
 	// A long recording has more slices than we may have open files, so only one is kept.
 	struct op_jo *object;
 	uint32_t slice;
 	const struct op_jo_entry *entry; // the one last read
+	struct op_code_file code_file;
+	op_method_list methods; // of the entry
+	struct op_cursor scopes; // what is left of the entry's
+	struct op_scope_range range;
 };
 
-static struct op_error *open_binary(struct op_code_store *store)
+static struct op_error *open_binary(struct op_code_store *store,
+				    const struct op_image_search *search)
 {
 	const struct op_image_info *info = &store->image->info;
 
-	if (info->kind == OP_IMAGE_FILE || info->kind == OP_IMAGE_VDSO)
-		return op_elf_open_recorded(info, NULL, &store->elf);
-	if (info->kind != OP_IMAGE_KERNEL)
+	if (info->kind == OP_IMAGE_ANONYMOUS || info->kind == OP_IMAGE_SYNTHETIC)
 		return op_error_new("its code was not recorded");
-	if (op_equal(info->path, "/proc/kallsyms") || access(info->path, F_OK))
-		return op_error_new("the core kernel's code needs a recording made with --vmlinux");
-	return op_vmlinux_open(info->path, info, &store->elf, &store->kernel_shift);
+	return op_locate_image(info, search, &store->elf, &store->kernel_shift);
 }
 
-struct op_error *op_code_store_open(const struct op_profile *profile, uint32_t image,
-				    void (*warn)(struct op_error *warning),
+struct op_error *op_code_store_open(const struct op_annotation *annotation, uint32_t image,
 				    struct op_code_store **store)
 {
+	const struct op_profile *profile = annotation->profile;
 	op_auto(op_code_store) struct op_code_store *opened = op_new(struct op_code_store);
 
 	opened->profile = profile;
 	opened->image = &profile->images.items[image];
-	opened->warn = warn;
+	opened->warn = annotation->warn;
 	if (!opened->image->process) {
-		OP_TRY(open_binary(opened));
+		OP_TRY(open_binary(opened, &annotation->search));
 		opened->functions = op_symbols_load(opened->elf);
 		op_data_symbols_load(&opened->variables, opened->elf);
 	}
@@ -59,6 +66,9 @@ struct op_error *op_code_store_open(const struct op_profile *profile, uint32_t i
 void op_code_store_free(struct op_code_store *store)
 {
 	op_jo_cleanup(&store->object);
+	op_code_file_cleanup(&store->code_file);
+	op_vector_cleanup(&store->methods);
+	op_dwarf_cleanup(&store->dwarf);
 	op_vector_cleanup(&store->variables);
 	op_symbols_cleanup(&store->functions);
 	op_elf_cleanup(&store->elf);
@@ -130,7 +140,30 @@ static struct op_error *open_object(struct op_code_store *store, uint32_t slice)
 
 	if (warning)
 		store->warn(warning);
-	return error;
+	OP_TRY(error);
+
+	op_auto_free char *name = op_process_file_name(
+		&profile->processes.items[store->image->process].info.id, OP_CODE_SUFFIX);
+	op_auto_free char *path = op_format("%s/%s", profile->slices.items[slice].path, name);
+
+	op_code_file_cleanup(&store->code_file);
+	store->code_file = (struct op_code_file){ 0 };
+	warning = op_code_file_read(&store->code_file, AT_FDCWD, path);
+	if (warning)
+		store->warn(op_error_remedy(warning, "its code is shown without lines"));
+	return NULL;
+}
+
+static void begin_scopes(struct op_code_store *store)
+{
+	const struct op_code *code = op_code_file_code(&store->code_file, store->entry->id);
+
+	store->range = (struct op_scope_range){ 0 };
+	store->scopes = op_cursor_over(NULL, 0);
+	if (code) {
+		store->scopes = op_cursor_over(code->scopes.data, code->scopes.size);
+		op_code_file_methods_of(&store->code_file, code, &store->methods);
+	}
 }
 
 static struct op_error *read_generated(struct op_code_store *store,
@@ -143,7 +176,9 @@ static struct op_error *read_generated(struct op_code_store *store,
 	if (!store->entry || store->entry->address != symbol->address)
 		return op_error_new("some of its code is missing from the recording");
 	op_buffer_clear(&code->bytes);
+	begin_scopes(store);
 	code->address = store->entry->address;
+	code->compile_id = store->entry->compile_id;
 	code->machine = op_jo_machine(store->object);
 	code->section = ".text";
 	code->namer = (struct op_target_namer){ name_in_object, store };
@@ -158,6 +193,12 @@ struct op_error *op_code_store_read(struct op_code_store *store,
 {
 	if (!store->elf)
 		return read_generated(store, symbol, code);
+
+	const char *name = store->profile->functions.items[symbol->function].name;
+
+	if (op_image_is_module(&store->image->info) &&
+	    !op_module_shift(store->elf, name, symbol->offset, &store->kernel_shift))
+		return op_error_new("its file has no one function named %s", name);
 	return read_binary(store, symbol->offset, OP_MIN(symbol->size, OP_CODE_SIZE_LIMIT), code);
 }
 
@@ -165,7 +206,47 @@ struct op_error *op_code_store_read_at(struct op_code_store *store,
 				       const struct op_profile_location *location,
 				       struct op_machine_code *code)
 {
-	if (!store->elf)
+	if (!store->elf || op_image_is_module(&store->image->info))
 		return op_error_new("some of its code is missing from the recording");
 	return read_binary(store, location->offset, LONGEST_INSTRUCTION, code);
+}
+
+static bool place_generated(struct op_code_store *store, uint64_t offset,
+			    struct op_place_info *place)
+{
+	struct op_scope_range *range = &store->range;
+
+	while (range->end <= offset) {
+		if (!op_scopes_next(&store->scopes, range))
+			return false;
+	}
+	place->depth = range->depth;
+	for (uint32_t i = 0; i < range->depth; i++) {
+		struct op_scope scope = range->chain[range->depth - 1 - i];
+		const struct op_method *method = scope.method < store->methods.count ?
+							 store->methods.items[scope.method] :
+							 NULL;
+
+		place->positions[i] = (struct op_source_position){
+			.function = method ? method->name : op_marker_name(OP_MARKER_UNKNOWN),
+			.file = method ? method->file : "",
+			.line = method ? op_method_line(method, scope.position) : 0,
+		};
+	}
+	return place->depth;
+}
+
+bool op_code_store_place(struct op_code_store *store, uint64_t address, struct op_place_info *place)
+{
+	if (!store->elf)
+		return place_generated(store, address - store->entry->address, place);
+	if (!store->dwarf_opened) {
+		struct op_error *error =
+			op_dwarf_open(store->elf, OP_DWARF_REPORTING_LIMIT, &store->dwarf);
+
+		store->dwarf_opened = true;
+		if (error)
+			store->warn(error);
+	}
+	return store->dwarf && op_dwarf_place(store->dwarf, address, place);
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
+#include "libop/image/demangle.h"
 
 enum { FRAGMENT_SIZE = 256 }; // libopcodes prints an operand at a time
 
@@ -28,6 +29,7 @@ struct op_disassembler {
 	struct disassemble_info info;
 	struct op_target_namer namer;
 	struct op_buffer *text;
+	bool demangle;
 };
 
 static OP_PRINTF(2, 0) int append(struct op_disassembler *self, const char *format, va_list args)
@@ -76,13 +78,17 @@ static void print_target(bfd_vma target, struct disassemble_info *info)
 		return;
 	}
 	op_buffer_printf(self->text, "%" PRIx64 " <", address);
-	op_append_printable(self->text, name);
+
+	op_auto_free char *plain = self->demangle ? op_demangle(name, OP_DEMANGLE_NORMAL) : NULL;
+
+	op_append_printable(self->text, plain ?: name);
 	if (address != start)
 		op_buffer_printf(self->text, "+0x%" PRIx64, address - start);
 	op_buffer_text(self->text, ">");
 }
 
-struct op_error *op_disassembler_new(unsigned machine, struct op_disassembler **result)
+struct op_error *op_disassembler_new(unsigned machine, const char *syntax, bool demangle,
+				     struct op_disassembler **result)
 {
 	const struct cpu *cpu = cpus;
 
@@ -103,6 +109,7 @@ struct op_error *op_disassembler_new(unsigned machine, struct op_disassembler **
 
 	self->cpu = cpu;
 	self->decode = decode;
+	self->demangle = demangle;
 #ifdef HAVE_STYLED_DISASSEMBLY
 	init_disassemble_info(&self->info, self, print_plain, print_styled);
 #else
@@ -111,6 +118,7 @@ struct op_error *op_disassembler_new(unsigned machine, struct op_disassembler **
 	self->info.arch = cpu->architecture;
 	self->info.mach = cpu->variant;
 	self->info.endian = BFD_ENDIAN_LITTLE;
+	self->info.disassembler_options = syntax;
 	self->info.print_address_func = print_target;
 	disassemble_init_for_target(&self->info);
 	*result = self;

@@ -12,8 +12,9 @@ struct op_target_namer {
 
 struct op_disassembler;
 
-// `machine` is an EM_ number.
-OP_CHECK struct op_error *op_disassembler_new(unsigned machine, struct op_disassembler **result);
+// `machine` is an EM_ number. `syntax` is as for objdump -M, or NULL, and is borrowed.
+OP_CHECK struct op_error *op_disassembler_new(unsigned machine, const char *syntax, bool demangle,
+					      struct op_disassembler **result);
 void op_disassembler_free(struct op_disassembler *self);
 OP_DEFINE_AUTO(op_disassembler)
 

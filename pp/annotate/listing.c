@@ -8,33 +8,9 @@
 
 enum { COUNT_WIDTH = 6, FIGURE_WIDTH = COUNT_WIDTH + 1 + 7 };
 
-void op_listing_prepare(struct op_listing *listing)
-{
-	const struct op_profile *profile = listing->profile;
-
-	listing->locations.width = listing->columns->list.count;
-	op_sums_row(&listing->locations, profile->locations.count);
-	op_vector_each(sample, &profile->samples) {
-		uint64_t *row = op_sums_row(&listing->locations,
-					    profile->nodes.items[sample->node].location);
-
-		op_weight_add(&row[op_sample_column(listing->columns, sample)], sample->weight);
-	}
-}
-
-void op_listing_cleanup(struct op_listing *listing)
-{
-	op_sums_cleanup(&listing->locations);
-}
-
-double op_listing_heat(const struct op_listing *listing, const uint64_t *weights)
-{
-	double heat = 0;
-
-	op_vector_each(column, &listing->columns->list)
-		heat += op_percent(*weights++, column->weight);
-	return heat;
-}
+// Shares of a column, in percent, from which a line is marked.
+static const double HOT = 5;
+static const double WARM = 0.5;
 
 void op_listing_text(const struct op_listing *listing, const char *text)
 {
@@ -58,7 +34,7 @@ void op_listing_header(const struct op_listing *listing, const char *const *inte
 	for (; *interpretation; interpretation++)
 		fprintf(out, " * %s\n", *interpretation);
 	fputs(" * \n", out);
-	op_header_lines(listing->profile, listing->columns, &lines);
+	op_header_lines(listing->annotation->profile, listing->annotation->columns, &lines);
 	op_vector_each(line, &lines)
 		fprintf(out, " * %s\n", *line);
 	fputs(" */\n", out);
@@ -66,23 +42,44 @@ void op_listing_header(const struct op_listing *listing, const char *const *inte
 
 void op_listing_figures(const struct op_listing *listing, const uint64_t *weights)
 {
-	op_vector_each(column, &listing->columns->list) {
-		uint64_t weight = *weights++;
+	const struct op_annotation *annotation = listing->annotation;
 
-		fprintf(listing->out, "%s%*" PRIu64 " %s",
-			column == listing->columns->list.items ? "" : "  ", COUNT_WIDTH,
-			op_profile_amount(listing->profile, column->event, weight),
-			op_format_percent(op_percent(weight, column->weight)).text);
+	for (size_t i = 0; i < annotation->columns->list.count; i++)
+		fprintf(listing->out, "%s%*" PRIu64 " %s", i ? "  " : "", COUNT_WIDTH,
+			op_profile_amount(annotation->profile,
+					  annotation->columns->list.items[i].event, weights[i]),
+			op_format_percent(op_annotation_share(annotation, weights, i)).text);
+}
+
+void op_listing_source(const struct op_listing *listing, struct op_bytes text)
+{
+	for (size_t i = 0; i < text.size; i++) {
+		uint8_t byte = text.data[i];
+
+		putc_unlocked((byte < ' ' && byte != '\t' && byte != '\f') ? '?' : byte,
+			      listing->out);
 	}
 }
 
-void op_listing_margin(const struct op_listing *listing, const uint64_t *weights)
+void op_listing_end_line(struct op_listing *listing)
 {
+	fputs(listing->in_colour ? "\033[m\n" : "\n", listing->out);
+	listing->in_colour = false;
+}
+
+void op_listing_margin(struct op_listing *listing, const uint64_t *weights)
+{
+	double share =
+		weights && listing->colour ? op_annotation_peak(listing->annotation, weights) : 0;
+
+	listing->in_colour = share >= WARM;
+	if (listing->in_colour)
+		fputs(share >= HOT ? "\033[1;31m" : "\033[33m", listing->out);
 	if (weights)
 		op_listing_figures(listing, weights);
 	else
 		fprintf(listing->out, "%*s",
-			(int)listing->columns->list.count * (FIGURE_WIDTH + 2) - 2, "");
+			(int)listing->annotation->columns->list.count * (FIGURE_WIDTH + 2) - 2, "");
 	fputs(" :", listing->out);
 }
 
@@ -90,7 +87,7 @@ void op_listing_total(const struct op_listing *listing, uint32_t function, const
 {
 	fputs(" /* ", listing->out);
 	if (function) {
-		op_auto_free char *name = op_function_name(listing->profile, function);
+		op_auto_free char *name = op_function_name(listing->annotation->profile, function);
 
 		op_listing_text(listing, name);
 		fputc(' ', listing->out);

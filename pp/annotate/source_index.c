@@ -20,10 +20,23 @@ struct mark_key {
 	uint32_t function;
 };
 
+// The name without "/./" and "/DIR/../", so that a header is one file however it was included.
+static char *plain_name(const char *name)
+{
+	char *plain = op_strdup(name);
+
+	for (char *at; (at = strstr(plain, "/./"));)
+		memmove(at, at + 2, strlen(at + 2) + 1);
+	for (char *at; *plain == '/' && (at = strstr(plain, "/../"));)
+		memmove(memrchr(plain, '/', at - plain) ?: plain, at + 3, strlen(at + 3) + 1);
+	return plain;
+}
+
 static uint32_t file_named(struct builder *builder, const char *name, uint32_t image)
 {
 	struct op_source_index *index = builder->index;
-	uint32_t file = op_intern_add(&builder->names, name, strlen(name)) - 1;
+	op_auto_free char *plain = plain_name(name);
+	uint32_t file = op_intern_add(&builder->names, plain, strlen(plain)) - 1;
 	uint32_t use[] = { file, image };
 	size_t known_uses = op_intern_count(&builder->uses);
 
@@ -104,19 +117,19 @@ static int compare_files(const void *left, const void *right)
 	return a->heat != b->heat ? OP_COMPARE(b->heat, a->heat) : strcmp(a->name, b->name);
 }
 
-void op_source_index_build(struct op_source_index *index, struct op_listing *listing)
+void op_source_index_build(struct op_source_index *index, struct op_annotation *annotation)
 {
 	struct builder builder = { .index = index };
 
-	index->sums.width = listing->locations.width;
-	op_each_id(id, &listing->profile->locations)
+	index->sums.width = annotation->locations.width;
+	op_each_id(id, &annotation->profile->locations)
 	{
-		if (!op_sums_is_zero(&listing->locations, id))
-			add_location(&builder, listing->profile, id,
-				     op_sums_row(&listing->locations, id));
+		if (!op_sums_is_zero(&annotation->locations, id))
+			add_location(&builder, annotation->profile, id,
+				     op_sums_row(&annotation->locations, id));
 	}
 	op_vector_each(file, &index->files) {
-		file->heat = op_listing_heat(listing, op_sums_row(&index->sums, file->row));
+		file->heat = op_annotation_heat(annotation, op_sums_row(&index->sums, file->row));
 		op_vector_sort(&file->marks, compare_marks);
 	}
 	op_vector_sort(&index->files, compare_files);

@@ -1,7 +1,7 @@
-// The samples of a listing, by source file and line. A sample goes to its innermost line.
+// The samples of an annotation, by source file and line. A sample goes to its innermost line.
 #pragma once
 
-#include "pp/annotate/listing.h"
+#include "pp/annotate/annotation.h"
 
 // Something to show on a line: its own samples, or the total of a function that begins there.
 struct op_source_mark {
@@ -24,5 +24,5 @@ struct op_source_index {
 };
 
 // Fills a zeroed `index`.
-void op_source_index_build(struct op_source_index *index, struct op_listing *listing);
+void op_source_index_build(struct op_source_index *index, struct op_annotation *annotation);
 void op_source_index_cleanup(struct op_source_index *index);

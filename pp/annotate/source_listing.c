@@ -1,19 +1,17 @@
 #include "pp/annotate/source_listing.h"
 
-#include "libop/image/elf.h"
-#include "pp/annotate/source_index.h"
-#include "pp/annotate/source_search.h"
+#include <errno.h>
+#include <fnmatch.h>
 
-enum { MISSING_NAMES_SHOWN = 10 };
-enum binary_state { BINARY_UNCHECKED, BINARY_MATCHES, BINARY_DIFFERS };
+#include "libop/base/file.h"
+#include "pp/annotate/source_index.h"
+#include "pp/annotate/sources.h"
 
 struct view {
 	struct op_listing *listing;
+	const struct op_source_listing_options *options;
 	struct op_source_index index;
-	struct op_source_search *search;
-	enum binary_state *binaries; // by image
-	size_t missing_count;
-	struct op_buffer missing_names;
+	struct op_sources *sources;
 };
 
 // The marks of a file that are still to be printed.
@@ -25,79 +23,7 @@ struct marks {
 static void view_cleanup(struct view *view)
 {
 	op_source_index_cleanup(&view->index);
-	op_source_search_cleanup(&view->search);
-	free(view->binaries);
-	op_buffer_cleanup(&view->missing_names);
-}
-
-static bool binary_differs(struct view *view, uint32_t image)
-{
-	const struct op_image_info *info = &view->listing->profile->images.items[image].info;
-
-	if (view->binaries[image] == BINARY_UNCHECKED && info->kind == OP_IMAGE_FILE) {
-		op_auto(op_elf) struct op_elf *elf = NULL;
-		struct op_error *error = op_elf_open_recorded(info, NULL, &elf);
-
-		view->binaries[image] = error ? BINARY_DIFFERS : BINARY_MATCHES;
-		if (error)
-			view->listing->warn(op_error_remedy(
-				error, "only sources that are older than it was are shown"));
-	}
-	return view->binaries[image] == BINARY_DIFFERS;
-}
-
-// The next line, without its ending.
-static struct op_bytes take_line(struct op_cursor *text)
-{
-	const uint8_t *end = memchr(text->at, '\n', text->left);
-	struct op_bytes line = op_cursor_take(text, end ? (size_t)(end - text->at) : text->left);
-
-	op_cursor_take(text, end != NULL);
-	if (line.size && line.data[line.size - 1] == '\r')
-		line.size--;
-	return line;
-}
-
-static uint32_t count_lines(const struct op_buffer *contents)
-{
-	struct op_cursor text = op_cursor_over(contents->data, contents->size);
-	uint32_t count = 0;
-
-	for (; text.left; count++)
-		take_line(&text);
-	return count;
-}
-
-// Warns if the text may not be what was compiled, and refuses it if it very likely is not.
-static bool is_trusted(struct view *view, const struct op_source_file *file,
-		       const struct op_source_text *text)
-{
-	const struct op_profile *profile = view->listing->profile;
-	bool newer = false;
-	bool rebuilt = false;
-
-	op_vector_each(image, &file->images) {
-		uint64_t built = profile->images.items[*image].info.modified;
-		uint64_t limit = built ? built : profile->recording.start;
-		bool edited = limit && text->modified > limit;
-
-		newer |= edited;
-		rebuilt |= binary_differs(view, *image) && edited;
-	}
-	if (rebuilt ||
-	    (newer && op_vector_last(&file->marks).line > count_lines(&text->contents))) {
-		view->listing->warn(op_error_new(
-			"%s has changed since it was profiled, so its text is left out; record again",
-			text->path));
-		return false;
-	}
-	if (newer)
-		view->listing->warn(op_error_new(
-			"%s is newer than the code that was profiled, so its lines may have moved",
-			text->path));
-	if (text->doubt)
-		view->listing->warn(op_error_new("using %s, though %s", text->path, text->doubt));
-	return true;
+	op_sources_cleanup(&view->sources);
 }
 
 static const uint64_t *take_own_samples(struct view *view, struct marks *marks, uint32_t line)
@@ -122,24 +48,37 @@ static void print_totals(struct view *view, struct marks *marks, uint32_t line)
 		op_listing_total(view->listing, 0, op_sums_row(&sum, 0));
 }
 
-// The text keeps its encoding, but cannot command a terminal.
 static void print_line(struct view *view, struct marks *marks, uint32_t line, struct op_bytes text)
 {
-	FILE *out = view->listing->out;
-
 	op_listing_margin(view->listing, take_own_samples(view, marks, line));
-	for (size_t i = 0; i < text.size; i++) {
-		uint8_t byte = text.data[i];
-
-		putc_unlocked((byte < ' ' && byte != '\t' && byte != '\f') ? '?' : byte, out);
-	}
+	op_listing_source(view->listing, text);
 	print_totals(view, marks, line);
-	fputc('\n', out);
+	op_listing_end_line(view->listing);
 }
 
-static void print_summary(struct view *view, const struct op_source_file *file, struct marks *marks)
+static struct marks marks_of(const struct op_source_file *file)
 {
-	const uint64_t *lineless = take_own_samples(view, marks, 0);
+	return (struct marks){ file->marks.items, file->marks.items + file->marks.count };
+}
+
+static void print_header(const struct view *view)
+{
+	double threshold = view->listing->threshold;
+	op_auto_free char *choice =
+		threshold > 0 ?
+			op_format("Output files where samples count reach %g%% of the samples",
+				  threshold) :
+			op_strdup("Output all files");
+	const char *interpretation[] = { "Output annotated source file with samples", choice,
+					 NULL };
+
+	op_listing_header(view->listing, interpretation);
+}
+
+static void print_summary(struct view *view, const struct op_source_file *file)
+{
+	struct marks marks = marks_of(file);
+	const uint64_t *lineless = take_own_samples(view, &marks, 0);
 	FILE *out = view->listing->out;
 
 	fputs("/* \n * Total samples for file : \"", out);
@@ -151,19 +90,18 @@ static void print_summary(struct view *view, const struct op_source_file *file, 
 		fputs("<credited to line zero> ", out);
 		op_listing_margin(view->listing, lineless);
 	}
-	fputc('\n', out);
+	op_listing_end_line(view->listing);
 }
 
 // Lines that the text lacks are shown by their numbers, so that no sample goes missing.
-static void print_file(struct view *view, const struct op_source_file *file, struct op_cursor text)
+static void print_lines(struct view *view, const struct op_source_file *file,
+			const struct op_source *source)
 {
-	struct marks marks = { file->marks.items, file->marks.items + file->marks.count };
+	struct marks marks = marks_of(file);
 
-	print_summary(view, file, &marks);
-	if (text.left >= 3 && !memcmp(text.at, "\xef\xbb\xbf", 3))
-		op_cursor_take(&text, 3);
-	for (uint32_t line = 1; text.left; line++)
-		print_line(view, &marks, line, take_line(&text));
+	take_own_samples(view, &marks, 0);
+	for (uint32_t i = 0; i < source->lines.count; i++)
+		print_line(view, &marks, i + 1, source->lines.items[i]);
 	while (marks.next < marks.end) {
 		op_auto_free char *number = op_format("/* line %u */", marks.next->line);
 
@@ -172,47 +110,129 @@ static void print_file(struct view *view, const struct op_source_file *file, str
 	}
 }
 
-static void list_file(struct view *view, const struct op_source_file *file)
+static bool is_same_file(const char *first, const char *second)
 {
-	op_auto(op_source_text) struct op_source_text text = { 0 };
-	bool found = op_source_find(view->search, file->name, &text);
-	bool shown = found && is_trusted(view, file, &text);
+	struct stat a;
+	struct stat b;
 
-	if (!found && view->missing_count++ < MISSING_NAMES_SHOWN)
-		op_buffer_printf(&view->missing_names, "%s%s", view->missing_count > 1 ? ", " : "",
-				 file->name);
-	print_file(view, file, op_cursor_over(text.contents.data, shown ? text.contents.size : 0));
+	return !stat(first, &a) && !stat(second, &b) && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
 }
 
-static void warn_of_missing(struct view *view)
+// Where a file's listing goes: below the output directory, and never over the file itself.
+static struct op_error *choose_path(const struct view *view, const struct op_source_file *file,
+				    const struct op_source_text *text, char **path)
 {
-	if (view->missing_count > MISSING_NAMES_SHOWN)
-		op_buffer_printf(&view->missing_names, " and %zu more",
-				 view->missing_count - MISSING_NAMES_SHOWN);
-	if (view->missing_count)
-		view->listing->warn(op_error_new(
-			"source not found: %s; name the directories that hold it with --search-dirs",
-			op_buffer_as_text(&view->missing_names)));
+	op_auto_free char *own =
+		text->archived ? op_format("/%s", file->name) : realpath(text->path, NULL);
+
+	if (!own)
+		return op_error_sys(errno, "cannot resolve %s", text->path);
+	if (strstr(own, "/../"))
+		return op_error_new("%s would lie outside the output directory", file->name);
+	*path = op_format("%s%s", view->options->output_dir, own);
+	if (is_same_file(*path, text->path))
+		return op_error_new("%s is the source itself; choose another --output-dir", *path);
+
+	op_auto_free char *directory = op_strndup(*path, op_basename(*path) - *path - 1);
+
+	return op_make_directories(directory, 0777);
 }
 
-struct op_error *op_list_source(struct op_listing *listing, const op_strings *search_directories)
+// The comments come last, so that every line keeps its number.
+static struct op_error *write_file(struct view *view, const struct op_source_file *file,
+				   const struct op_source *source)
 {
-	static const char *const interpretation[] = { "Output annotated source file with samples",
-						      "Output all files", NULL };
+	struct op_listing *listing = view->listing;
+	op_auto_free char *path = NULL;
+	op_auto_free char *contents = NULL;
+	size_t size = 0;
+
+	OP_TRY(choose_path(view, file, &source->text, &path));
+
+	struct op_listing copy = *listing;
+
+	copy.colour = false;
+	copy.out = open_memstream(&contents, &size);
+	if (!copy.out)
+		op_out_of_memory();
+	view->listing = &copy;
+	print_lines(view, file, source);
+	print_summary(view, file);
+	print_header(view);
+	view->listing = listing;
+	if (fclose(copy.out))
+		op_out_of_memory();
+	return op_replace_file(AT_FDCWD, path, 0666,
+			       (struct op_bytes){ (uint8_t *)contents, size });
+}
+
+static bool matches_any(const op_strings *globs, const char *name)
+{
+	op_auto_free char *components = op_strdup(name);
+	char *rest = components;
+
+	for (const char *part = name; part; part = strsep(&rest, "/")) {
+		op_vector_each(glob, globs) {
+			if (!fnmatch(*glob, part, 0))
+				return true;
+		}
+	}
+	return false;
+}
+
+static bool is_wanted(struct view *view, const struct op_source_file *file)
+{
+	const struct op_source_listing_options *options = view->options;
+
+	return op_annotation_peak(view->listing->annotation,
+				  op_sums_row(&view->index.sums, file->row)) >=
+		       view->listing->threshold &&
+	       (!options->included.count || matches_any(&options->included, file->name)) &&
+	       !matches_any(&options->excluded, file->name);
+}
+
+struct op_error *op_list_source(struct op_listing *listing,
+				const struct op_source_listing_options *options)
+{
 	op_auto(view) struct view view = {
 		.listing = listing,
-		.search = op_source_search_new(search_directories),
-		.binaries = op_alloc(listing->profile->images.count, sizeof(*view.binaries)),
+		.options = options,
+		.sources = op_sources_new(listing->annotation, &listing->places),
 	};
+	size_t wanted = 0;
+	size_t shown = 0;
 
-	op_source_index_build(&view.index, listing);
+	op_source_index_build(&view.index, listing->annotation);
 	if (!view.index.files.count)
 		return op_error_new(
 			"no sample has a source line; compile with -g and record again, "
 			"or use --assembly");
-	op_listing_header(listing, interpretation);
-	op_vector_each(file, &view.index.files)
-		list_file(&view, file);
-	warn_of_missing(&view);
-	return NULL;
+	op_vector_each(file, &view.index.files) {
+		if (!is_wanted(&view, file))
+			continue;
+
+		struct op_source_request request = { file->name, file->images.items,
+						     file->images.count,
+						     op_vector_last(&file->marks).line };
+		const struct op_source *source = op_sources_get(view.sources, &request);
+
+		wanted++;
+		if (!options->output_dir) {
+			if (!shown++)
+				print_header(&view);
+			print_summary(&view, file);
+			print_lines(&view, file, source);
+		} else if (source->lines.count) {
+			OP_TRY(write_file(&view, file, source));
+			shown++;
+		}
+	}
+	op_sources_warn_of_missing(view.sources);
+	if (!wanted)
+		return op_error_new(
+			"no file passes --threshold, --include-file and --exclude-file; "
+			"the hottest is %s",
+			view.index.files.items[0].name);
+	return shown ? NULL : op_error_new("no source could be annotated, so nothing was written");
 }
