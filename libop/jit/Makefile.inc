@@ -21,5 +21,6 @@ UNIT_TESTS += tests/unit/code_table_test
 
 LIBC_ONLY_SOURCES += %D%/line_table.c %D%/line_table.h
 libop_a_SOURCES += %D%/opdump_reader.c %D%/opdump_reader.h
+UNIT_TESTS += tests/unit/opdump_test
 FUZZ_TARGETS += tests/fuzz/opdump_fuzz
 dist_doc_DATA += doc/jit-sources.md

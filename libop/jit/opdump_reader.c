@@ -286,6 +286,12 @@ static void spread_turns(struct opdump_reader *reader, uint64_t from, uint64_t t
 			reader->loads.items[event->cookie].time = event->time;
 	}
 	reader->earliest = from + turns * step;
+	if (!ends_span || !reader->batch.count)
+		return;
+	// The file's time lags, and code that is unloaded too early loses its last samples.
+	struct op_code_event *last = &reader->batch.items[reader->batch.count - 1];
+	if (last->type == OP_CODE_UNLOADED)
+		reader->earliest = last->time += PRECISION;
 }
 
 // Reads records of one second. False if there are none.
@@ -319,7 +325,7 @@ static bool read_batch(struct opdump_reader *reader)
 			reader->loads.items[*rival].uncertain |= to - from > PRECISION;
 	}
 	if (reader->offset == (uint64_t)file.st_size)
-		reader->earliest = looked;
+		reader->earliest = OP_MAX(reader->earliest, looked);
 	op_vector_cleanup(&rivals);
 	return found;
 }

@@ -29,7 +29,7 @@ def toy(shell, workloads, stand_in):
     return workloads.native("opagent/toy_jit.c", INCLUDE, stand_in)
 
 
-def record_dump(shell, toy, stand_in, **variables):
+def record_dump(shell, toy, stand_in, mode="reuse", **variables):
     """The program has a /tmp/.oprofile of its own, as in a container."""
     unshare = [need_program("unshare", "util-linux"), "--mount"]
     if shell.run(*unshare, "true", status=None).returncode:
@@ -40,7 +40,7 @@ def record_dump(shell, toy, stand_in, **variables):
             mount_point.mkdir()
             cleanup.callback(mount_point.rmdir)
         return shell.run("operf", *unshare, "sh", "-c",
-                         f'mount -t tmpfs none {mount_point} && "$0" reuse && sleep 0.3', toy,
+                         f'mount -t tmpfs none {mount_point} && "$0" {mode} && sleep 0.3', toy,
                          env={"LD_LIBRARY_PATH": stand_in.parent, **variables})
 
 
@@ -97,8 +97,16 @@ def test_oprofiles_dump_is_read(shell, toy, stand_in):
     run = record_dump(shell, toy, stand_in)
     report = shell.report()
     assert_matches_clock(report, run.stdout, points=15)
-    assert "does not say exactly when" in report.warnings + report.header
+    assert report.percent("anon") < 0.3
     check_lines_and_callers(shell, report)
+
+
+@pytest.mark.root
+def test_reuse_at_an_unknown_time_gets_a_warning(shell, toy, stand_in):
+    run = record_dump(shell, toy, stand_in, "replace")
+    report = shell.report()
+    assert_matches_clock(report, run.stdout)
+    assert "does not say exactly when" in report.warnings + report.header
 
 
 @pytest.mark.root

@@ -1,4 +1,4 @@
-// usage: toy_jit reuse|fork|threads|errors
+// usage: toy_jit reuse|replace|fork|threads|errors
 // A JIT that knows opagent.h alone. Prints "timed NAME NANOSECONDS" for each run of its code.
 #include <assert.h>
 #include <errno.h>
@@ -59,6 +59,21 @@ static void reuse(void)
 	compile("toy_third", memory, 6);
 	call_code("toy_third", memory, 400);
 	assert(!op_unload_native_code(agent, (uintptr_t)memory));
+}
+
+// Both loads fall well inside one second, and before the collector has a reason to look.
+static void replace_unseen(void)
+{
+	struct timespec now;
+
+	do {
+		usleep(20000);
+		clock_gettime(CLOCK_REALTIME, &now);
+	} while (now.tv_nsec > 700000000);
+	compile("toy_replaced", memory, 2);
+	usleep(50000);
+	compile("toy_first", memory, 2);
+	call_code("toy_first", memory, 200);
 }
 
 static void fork_and_diverge(void)
@@ -133,6 +148,8 @@ int main(int argc, char **argv)
 	}
 	if (!strcmp(argv[1], "reuse"))
 		reuse();
+	else if (!strcmp(argv[1], "replace"))
+		replace_unseen();
 	else if (!strcmp(argv[1], "fork"))
 		fork_and_diverge();
 	else if (!strcmp(argv[1], "threads"))
