@@ -6,6 +6,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/image/debug_files.h"
 #include "libop/image/loaded.h"
 #include "libop/proc/task.h"
 
@@ -288,10 +289,16 @@ static struct op_error *load(struct op_images *images, struct op_image *image,
 		return error;
 	}
 	image->elf = elves[0];
+	int root =
+		open(op_proc_path((pid_t)user->tid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	op_debug_attach(image->elf, &(struct op_debug_search){ .root = root,
+							       .path = image->info.path,
+							       .section = ".debug_frame" });
 	image->rules = op_native_rules_new(OP_HOST_CPU, image->elf);
 	if (op_elf_build_id(image->elf).size)
 		set_build_id(image, op_elf_build_id(image->elf));
-	op_naming_add(images->naming, (struct op_naming_image){ image->info.id, .elf = elves[1] });
+	op_naming_add(images->naming,
+		      (struct op_naming_image){ image->info.id, .elf = elves[1], .root = root });
 	// Whatever was touched before it could be opened can be named after all.
 	image->slice = 0;
 	if (image->offsets.count && !image->unnamed.count)

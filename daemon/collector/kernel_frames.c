@@ -63,6 +63,7 @@ static struct op_image *module_image(struct op_kernel_frames *frames, const char
 		return image;
 	op_auto_free char *path = op_format("/%s", module);
 	image = op_images_create(frames->images, OP_IMAGE_KERNEL, path);
+	image->info.build_id = op_kernel_module_build_id(frames->kernel, module);
 	op_images_name_kernel(frames->images,
 			      (struct op_naming_image){ image->info.id, .kernel = frames->kernel });
 	op_map_put_pointer(&frames->modules, (uintptr_t)module, image);

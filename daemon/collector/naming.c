@@ -4,6 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "libop/image/debug_files.h"
 #include "libop/session/layout.h"
 
 enum { UNWRITTEN_LIMIT = 16 << 20 };
@@ -52,12 +53,21 @@ static void write_records(struct op_naming *naming)
 	warn(naming, op_error_remedy(error, "some functions may lack their names"));
 }
 
+static void add_file(struct op_namer *namer, const struct op_naming_image *image)
+{
+	op_auto_close int root = image->root;
+
+	op_debug_attach(image->elf,
+			&(struct op_debug_search){ .root = root, .path = op_elf_name(image->elf) });
+	op_namer_add_elf(namer, image->id, image->elf);
+}
+
 static void add_image(struct op_namer *namer, const struct op_naming_image *image)
 {
 	if (image->is_vmlinux)
 		op_namer_add_vmlinux(namer, image->id, image->elf, image->shift);
 	else if (image->elf)
-		op_namer_add_elf(namer, image->id, image->elf);
+		add_file(namer, image);
 	else
 		op_namer_add_kernel(namer, image->id, image->kernel);
 }

@@ -17,6 +17,7 @@ struct op_naming_image {
 	struct op_kernel *kernel;
 	bool is_vmlinux;
 	uint64_t shift;
+	int root; // taken with `elf` unless that is a vmlinux: where its debug files may be, or -1
 };
 
 void op_naming_add(struct op_naming *naming, struct op_naming_image image);

@@ -39,5 +39,6 @@ libop_a_SOURCES += \
 	%D%/unpack.h
 
 UNIT_TESTS += tests/unit/demangle_test tests/unit/kernel_symbols_test tests/unit/namer_test
+FUZZ_TARGETS += tests/fuzz/debug_files_fuzz
 FUZZ_TARGETS += tests/fuzz/demangle_fuzz tests/fuzz/elf_fuzz tests/fuzz/kallsyms_fuzz
-check_PROGRAMS += tests/unit/name_addresses
+check_PROGRAMS += tests/unit/kernel_slice tests/unit/name_addresses

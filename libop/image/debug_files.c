@@ -10,6 +10,7 @@
 
 #define DEBUG_ROOT "/usr/lib/debug"
 #define CRC_SIZE_LIMIT (UINT64_C(4) << 30)
+#define QUICK_CRC_SIZE_LIMIT (UINT64_C(128) << 20) // while samples wait to be unwound
 
 enum { LINK_LIMIT = PATH_MAX + OP_BUILD_ID_LIMIT, CRC_STEP = 256 << 10 };
 
@@ -26,6 +27,14 @@ bool op_elf_has_dwarf(const struct op_elf *elf)
 
 	return op_section_named(elf, ".debug_info", &section) ||
 	       op_section_named(elf, ".zdebug_info", &section);
+}
+
+bool op_elf_has_code(const struct op_elf *elf)
+{
+	op_section_each(section, elf)
+		if (section.header.sh_flags & SHF_EXECINSTR && section.header.sh_type == SHT_NOBITS)
+			return false;
+	return true;
 }
 
 // The contents of a section that names another file; empty if there is none.
@@ -51,18 +60,18 @@ static char *read_debuglink(const struct op_elf *elf, uint32_t *crc)
 	return link.failed || !*name || strchr(name, '/') ? NULL : op_strdup(name);
 }
 
-static bool has_crc(const struct op_elf *elf, uint32_t wanted)
+static bool has_crc(const struct op_elf *elf, const struct wanted *wanted)
 {
 	op_auto_free uint8_t *block = op_alloc(CRC_STEP, 1);
 	struct op_image_info file = { 0 };
 	uLong crc = 0;
 
 	op_elf_identify(elf, &file);
-	if (file.size > CRC_SIZE_LIMIT)
+	if (file.size > (wanted->search->section ? QUICK_CRC_SIZE_LIMIT : CRC_SIZE_LIMIT))
 		return false;
 	for (uint64_t at = 0; at < file.size; at += CRC_STEP)
 		crc = crc32(crc, block, op_elf_read_offset(elf, at, block, CRC_STEP));
-	return crc == wanted;
+	return crc == wanted->crc;
 }
 
 static bool matches(const struct op_elf *elf, const struct wanted *wanted)
@@ -78,7 +87,7 @@ static bool matches(const struct op_elf *elf, const struct wanted *wanted)
 	// Unlike the CRC, a build-id survives dwz and compression, and needs no pass over the file.
 	if (wanted->build_id.size && op_elf_build_id(elf).size)
 		return op_elf_has_build_id(elf, wanted->build_id);
-	return wanted->has_crc && has_crc(elf, wanted->crc);
+	return wanted->has_crc && has_crc(elf, wanted);
 }
 
 static struct op_elf *try_path(const struct wanted *wanted, int root, const char *path)

@@ -21,3 +21,5 @@ struct op_elf *op_debug_open(struct op_bytes build_id, const struct op_debug_sea
 // The name under which a companion is looked for in ".debug/". The caller frees it.
 char *op_debug_copy_name(const struct op_elf *elf, const struct op_elf *companion);
 bool op_elf_has_dwarf(const struct op_elf *elf);
+// False for a debug file, whose .text is empty.
+bool op_elf_has_code(const struct op_elf *elf);

@@ -192,6 +192,16 @@ void op_kernel_identify(struct op_kernel *kernel, struct op_image_info *image)
 	image->end = text_end(kernel);
 }
 
+struct op_bytes op_kernel_module_build_id(const struct op_kernel *kernel, const char *module)
+{
+	op_auto_free char *path = op_format("sys/module/%s/notes/.note.gnu.build-id", module);
+	op_auto(op_buffer) struct op_buffer notes = { 0 };
+
+	op_error_free(op_read_file(kernel->root, path, OP_ELF_NOTES_LIMIT, &notes));
+	struct op_bytes id = op_notes_build_id(op_buffer_bytes(&notes), 4);
+	return (struct op_bytes){ op_memdup(id.data, id.size), id.size };
+}
+
 const char *op_kernel_module_at(struct op_kernel *kernel, uint64_t address)
 {
 	if (is_core(kernel, address))

@@ -27,6 +27,8 @@ void op_kernel_identify(struct op_kernel *kernel, struct op_image_info *image);
 // unknown addresses. Equal names are equal pointers, and live as long as `kernel`. For the core
 // kernel this costs two comparisons.
 const char *op_kernel_module_at(struct op_kernel *kernel, uint64_t address);
+// A loaded module's build-id, which may be empty. The caller frees its data.
+struct op_bytes op_kernel_module_build_id(const struct op_kernel *kernel, const char *module);
 // An unknown address has the modules read again, at most once a second.
 bool op_kernel_find(struct op_kernel *kernel, uint64_t address, struct op_kernel_symbol *symbol);
 

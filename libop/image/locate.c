@@ -72,6 +72,8 @@ static struct op_error *open_candidate(struct hunt *hunt, const char *path)
 		error->code = ESTALE;
 		return error;
 	}
+	if (!op_elf_has_code(elf))
+		return op_error_new("%s is a debug file, without the code", path);
 	if (module)
 		OP_TRY(op_relocatable_link(&elf));
 	hunt->elf = op_take(&elf);
@@ -123,15 +125,10 @@ static void search_tree(struct hunt *hunt, const char *directory)
 
 	if (!tree)
 		return;
-	for (FTSENT *entry; !hunt->elf && (entry = fts_read(tree));) {
-		// A debug file may have its binary's name and build-id, but it has no code.
-		if (entry->fts_info == FTS_D && entry->fts_level &&
-		    op_equal(entry->fts_name, ".debug"))
-			fts_set(tree, entry, FTS_SKIP);
-		else if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
-			 has_likely_name(hunt->image, entry->fts_name))
+	for (FTSENT *entry; !hunt->elf && (entry = fts_read(tree));)
+		if (entry->fts_info != FTS_D && entry->fts_info != FTS_DP &&
+		    has_likely_name(hunt->image, entry->fts_name))
 			consider(hunt, entry->fts_path);
-	}
 	fts_close(tree);
 }
 

@@ -202,7 +202,6 @@ static void name_in_elf(struct image *image, uint64_t offset, struct op_buffer *
 	}
 }
 
-// The one place that decides which files an image's symbols and debug data come from.
 static struct op_error *load(struct image *image)
 {
 	if (image->symbols)
@@ -217,6 +216,7 @@ static struct op_error *load(struct image *image)
 	return op_error_remedy(error, "its functions are named, without lines or inlined calls");
 }
 
+// NOLINTNEXTLINE(misc-no-recursion): once, without a debug file that was overwritten
 static struct op_error *name_batch(struct image *image, const uint64_t *offsets, size_t count,
 				   struct op_buffer *records)
 {
@@ -229,10 +229,17 @@ static struct op_error *name_batch(struct image *image, const uint64_t *offsets,
 	for (size_t i = 0; i < count; i++)
 		name_in_elf(image, offsets[i], records);
 	// Checked last, since any of those reads may have met the new contents.
-	if (!op_elf_changed(image->elf))
+	const struct op_elf *debug = op_elf_companion(image->elf, OP_ELF_SPLIT_DEBUG);
+	if (!op_elf_changed(image->elf) && !(debug && op_elf_changed(debug)))
 		return op_take(&warning);
 	records->size = size_before;
 	unload(image);
+	if (!op_elf_changed(image->elf)) {
+		op_elf_attach(image->elf, OP_ELF_SPLIT_DEBUG, NULL);
+		op_map_cleanup(&image->symbols_written);
+		image->segments_written = false;
+		return name_batch(image, offsets, count, records);
+	}
 	op_auto(op_elf) struct op_elf *elf = op_take(&image->elf);
 	return op_error_new("%s was overwritten while it was profiled, so some of its samples have "
 			    "no names; replace a running binary by renaming a new file over it",

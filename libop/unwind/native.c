@@ -91,6 +91,7 @@ static Dwarf_Frame *find_frame(struct op_native_rules *rules, uint64_t address)
 	rules->tried_eh_frame = true;
 	if (rules->eh_frame && !dwarf_cfi_addrframe(rules->eh_frame, address, &frame))
 		return frame;
+	elf = op_elf_handle(op_elf_companion(rules->elf, OP_ELF_SPLIT_DEBUG) ?: rules->elf);
 	if (!rules->tried_debug_frame && sections_size(elf, ".debug_frame") &&
 	    sections_size(elf, ".debug_") <= DEBUG_DATA_LIMIT && !sections_size(elf, ".zdebug_"))
 		rules->debug = dwarf_begin_elf(elf, DWARF_C_READ, NULL);

@@ -13,6 +13,7 @@ libpp_a_SOURCES += \
 	pp/model/jit_frames.h \
 	pp/model/load.c \
 	pp/model/load.h \
+	pp/model/late_names.c pp/model/late_names.h \
 	pp/model/native_frames.c \
 	pp/model/native_frames.h \
 	pp/model/profile.c \

@@ -5,6 +5,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
+#include "pp/model/late_names.h"
 #include "pp/model/slice_samples.h"
 
 enum { SESSIONS_LISTED = 20 };
@@ -12,12 +13,14 @@ enum { SESSIONS_LISTED = 20 };
 struct loader {
 	const struct op_load_options *options;
 	struct op_profile *profile;
+	struct op_late_names *late_names;
 	struct op_intern seen; // the sessions' devices and inodes
 };
 
 static void loader_cleanup(struct loader *loader)
 {
 	op_profile_cleanup(&loader->profile);
+	op_late_names_free(loader->late_names);
 	op_intern_cleanup(&loader->seen);
 }
 
@@ -90,6 +93,7 @@ static struct op_error *load_slice(struct loader *loader, const char *path, bool
 		.profile = loader->profile, .options = loader->options, .path = path, .live = live
 	};
 
+	slice.late_names = loader->late_names;
 	OP_TRY(op_slice_open(&slice));
 	OP_TRY(op_slice_load_samples(&slice));
 	op_slice_finish(&slice);
@@ -152,7 +156,9 @@ struct op_error *op_spec_sessions(const struct op_spec *spec, op_strings *names)
 
 struct op_error *op_profile_load(const struct op_load_options *options, struct op_profile **profile)
 {
-	op_auto(loader) struct loader loader = { .options = options, .profile = op_profile_new() };
+	op_auto(loader) struct loader loader = { .options = options,
+						 .profile = op_profile_new(),
+						 .late_names = op_late_names_new() };
 	op_auto(op_strings) op_strings names = { 0 };
 	struct op_error *error = op_spec_sessions(options->spec, &names);
 

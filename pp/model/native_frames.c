@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "pp/model/late_names.h"
+
 // Of the symbols that hold an address, the innermost comes last, and a named one after a nameless.
 static int compare_symbols(const void *left, const void *right)
 {
@@ -50,10 +52,9 @@ static struct op_stored_symbol *find_symbol(struct op_stored_image *image, uint6
 
 static uint64_t address_of(const struct op_stored_image *image, uint64_t offset)
 {
-	op_vector_each(segment, &image->segments)
-		if (offset >= segment->offset && offset - segment->offset < segment->size)
-			return segment->address + (offset - segment->offset);
-	return offset;
+	uint64_t address;
+
+	return op_stored_address(image, offset, &address) ? address : offset;
 }
 
 static enum op_code_origin origin_of(const struct op_stored_image *image, enum op_symbol_kind kind)
@@ -98,36 +99,59 @@ static uint32_t add_whole_image(struct op_profile *profile, const struct op_stor
 	return op_profile_add_symbol(profile, &symbol);
 }
 
-static uint32_t symbol_at(struct op_profile *profile, struct op_stored_image *image,
-			  uint64_t offset)
+// A slice that has any place in an image was made with all of its debug data.
+static bool lacks_lines(const struct op_slice *slice, const struct op_stored_image *image)
 {
-	if (!image->symbols.count)
+	return slice->options->detail & OP_LOAD_LINES && !image->places.count;
+}
+
+static uint32_t symbol_at(struct op_slice *slice, struct op_stored_image *image, uint64_t offset,
+			  struct op_stored_symbol *stored)
+{
+	struct op_profile *profile = slice->profile;
+	bool named = stored && *stored->info.name;
+	struct op_symbol_info late;
+
+	if (!named && op_late_symbol(slice, image, offset, stored ? &stored->info : NULL, &late))
+		return add_symbol(profile, image, &late);
+	if (!image->symbols.count) {
+		slice->needs_names |= image->info.kind == OP_IMAGE_FILE;
 		return add_whole_image(profile, image);
-	struct op_stored_symbol *stored = find_symbol(image, offset);
+	}
 	if (!stored)
 		return add_symbol(
 			profile, image,
 			&(struct op_symbol_info){ .offset = offset, .name = "", .file = "" });
-	if (!stored->id)
-		stored->id = add_symbol(profile, image, &stored->info);
-	return stored->id;
+	if (stored->id)
+		return stored->id;
+	struct op_symbol_info info = stored->info;
+	if (named && !*info.file && lacks_lines(slice, image) &&
+	    op_late_symbol(slice, image, info.offset, &info, &late)) {
+		info.file = late.file;
+		info.line = late.line;
+	}
+	return stored->id = add_symbol(profile, image, &info);
 }
 
-static uint32_t line_at(struct op_slice *slice, const struct op_stored_image *image,
-			uint64_t offset, uint32_t symbol)
+static bool find_place(struct op_slice *slice, struct op_stored_image *image, uint64_t offset,
+		       const struct op_stored_symbol *stored, struct op_place_info *place)
 {
-	struct op_profile *profile = slice->profile;
 	uint32_t record = op_map_get(&image->places, offset);
-	struct op_place_info place;
-	uint32_t caller = 0;
 
 	if (!record)
-		return 0;
+		return lacks_lines(slice, image) &&
+		       op_late_place(slice, image, offset, stored ? &stored->info : NULL, place);
 	const struct op_intern_entry *kept = &slice->kept.entries.items[record - 1];
-	if (!op_place_info_get(op_cursor_over(kept->data, kept->size), &place))
-		return 0;
-	for (uint32_t i = place.depth; i--;) {
-		const struct op_source_position *position = &place.positions[i];
+	return op_place_info_get(op_cursor_over(kept->data, kept->size), place);
+}
+
+static uint32_t add_lines(struct op_profile *profile, const struct op_stored_image *image,
+			  const struct op_place_info *place, uint32_t symbol)
+{
+	uint32_t caller = 0;
+
+	for (uint32_t i = place->depth; i--;) {
+		const struct op_source_position *position = &place->positions[i];
 		struct op_profile_line line = { .caller = caller,
 						.file = position->file,
 						.line = position->line,
@@ -148,13 +172,16 @@ static uint32_t line_at(struct op_slice *slice, const struct op_stored_image *im
 
 uint32_t op_native_location(struct op_slice *slice, struct op_stored_image *image, uint64_t offset)
 {
-	uint32_t symbol = symbol_at(slice->profile, image, offset);
+	struct op_stored_symbol *stored = find_symbol(image, offset);
+	uint32_t symbol = symbol_at(slice, image, offset, stored);
+	struct op_place_info place;
 
-	slice->needs_names |= image->info.kind == OP_IMAGE_FILE;
 	if (!(slice->options->detail & (OP_LOAD_ADDRESSES | OP_LOAD_LINES)))
 		return op_profile_add_entry(slice->profile, symbol);
+	uint32_t line = find_place(slice, image, offset, stored, &place) ?
+				add_lines(slice->profile, image, &place, symbol) :
+				0;
 	return op_profile_add_location(
 		slice->profile,
-		(struct op_profile_location){ symbol, line_at(slice, image, offset, symbol),
-					      address_of(image, offset), offset });
+		(struct op_profile_location){ symbol, line, address_of(image, offset), offset });
 }

@@ -1,4 +1,4 @@
-// Names frames in images, from a slice's names file. Private to the loader.
+// Names frames in images, from a slice's names file or else late_names.h. Private to the loader.
 #pragma once
 
 #include "pp/model/slice.h"

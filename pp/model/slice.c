@@ -296,6 +296,17 @@ struct op_stored_image *op_slice_image(struct op_slice *slice, uint32_t image)
 	return stored;
 }
 
+bool op_stored_address(const struct op_stored_image *image, uint64_t offset, uint64_t *address)
+{
+	op_vector_each(segment, &image->segments) {
+		if (offset >= segment->offset && offset - segment->offset < segment->size) {
+			*address = segment->address + (offset - segment->offset);
+			return true;
+		}
+	}
+	return false;
+}
+
 uint64_t op_slice_wall_time(const struct op_slice *slice, uint64_t time)
 {
 	if (!time || !slice->anchors.count)

@@ -44,6 +44,7 @@ struct op_slice {
 	struct op_map event_kinds; // how many of its events are of each kind
 	struct op_map images; // to struct op_stored_image
 
+	struct op_late_names *late_names; // borrowed
 	bool needs_names; // a frame lay in an ELF file
 	uint64_t dangling_frames; // they refer to something that the slice does not hold
 	uint64_t dropped_samples; // their event is unknown
@@ -65,5 +66,7 @@ void op_slice_warn(struct op_slice *slice, struct op_error *problem);
 uint32_t op_slice_event(struct op_slice *slice, uint32_t event);
 // An image, which this adds to the profile, or NULL.
 struct op_stored_image *op_slice_image(struct op_slice *slice, uint32_t image);
+// The address that the image's own symbols use. False outside its stored segments.
+bool op_stored_address(const struct op_stored_image *image, uint64_t offset, uint64_t *address);
 // Nanoseconds since 1970, or 0 if that cannot be told.
 uint64_t op_slice_wall_time(const struct op_slice *slice, uint64_t time);
