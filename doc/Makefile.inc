@@ -1,2 +1,3 @@
 dist_doc_DATA += doc/architecture.md
 dist_doc_DATA += doc/formats.md doc/testing.md
+dist_doc_DATA += doc/debug-information.md

@@ -11,9 +11,10 @@ libpp_a_SOURCES += \
 	pp/model/function_names.h \
 	pp/model/jit_frames.c \
 	pp/model/jit_frames.h \
+	pp/model/late_names.c \
+	pp/model/late_names.h \
 	pp/model/load.c \
 	pp/model/load.h \
-	pp/model/late_names.c pp/model/late_names.h \
 	pp/model/native_frames.c \
 	pp/model/native_frames.h \
 	pp/model/profile.c \

@@ -2,14 +2,12 @@
 import lzma
 import re
 import shutil
-import socket
 from pathlib import Path
 
 import pytest
 
 from harness import stacks
 from harness.paths import BUILD, Unavailable, need_program
-from harness.shell import wait_until
 
 BUILD_ID = "0b5c09e0123456789abcdef0123456789abcdef0"
 WITH_ID = f"-Wl,--build-id=0x{BUILD_ID}"
@@ -30,8 +28,8 @@ def install(file, path):
     return Path(shutil.copy(file, path))
 
 
-def folded(shell, *words, env=None):
-    return shell.run("opexport", "--format=folded", *words, env=env).stdout
+def folded(shell, *words):
+    return shell.run("opexport", "--format=folded", *words).stdout
 
 
 def share(text, pattern):
@@ -40,8 +38,8 @@ def share(text, pattern):
         sum(int(n) for _, n in counts)
 
 
-def assert_inlined(shell, *words, env=None):
-    text = folded(shell, *words, env=env)
+def assert_inlined(shell, *words):
+    text = folded(shell, *words)
     assert share(text, r";main;crunch;scramble$") > 0.6, text
 
 
@@ -162,26 +160,26 @@ def test_debug_file_in_the_root_of_the_process(shell, workloads, scratch):
     assert not shell.report().find("crunch")
 
 
+@pytest.mark.root
 def test_debuginfod(shell, workloads, scratch):
     if "#define HAVE_ELFUTILS_DEBUGINFOD_H" not in (BUILD / "config.h").read_text():
         raise Unavailable("built without debuginfod (package libdebuginfod-dev)")
+    if shell.run("unshare", "--net", "true", status=None).returncode:
+        raise Unavailable("cannot make a network namespace")
     debug = split(shell, workloads.native("hot_line.c", WITH_ID))
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        port = probe.getsockname()[1]
-    program = need_program("debuginfod", "debuginfod")
-    # Older servers cannot be told to listen on loopback alone.
-    local = ["--listen-address=127.0.0.1"] * ("--listen-address" in
-                                              shell.run(program, "--help").stdout)
-    server = shell.start(program, *local, "-vv", "-d", ":memory:", "-p", port, "-F", debug.parent)
-    env = {"DEBUGINFOD_URLS": f"http://127.0.0.1:{port}", "no_proxy": "127.0.0.1",
-           "DEBUGINFOD_CACHE_PATH": scratch / "cache"}
+    # The server listens on every interface, so it gets a network that has only loopback.
+    server = shell.start("unshare", "--net", "sh", "-c", '"$0" link set lo up && exec "$@"',
+                         need_program("ip", "iproute2"), need_program("debuginfod", "debuginfod"),
+                         "-vvv", "-d", scratch / "index", "-p", 8002, "-F", debug.parent)
     server.wait_for(BUILD_ID)
-    shell.run("operf", "./app", env=env)
+    beside_server = ("nsenter", "--net", "--target", server.pid, "env", "no_proxy=127.0.0.1",
+                     "DEBUGINFOD_URLS=http://127.0.0.1:8002",
+                     f"DEBUGINFOD_CACHE_PATH={scratch}/cache")
+    shell.run(*beside_server, "operf", "./app")
     assert not (scratch / "cache").exists()
     assert_unnamed(shell)
-    wait_until(lambda: shutil.rmtree(scratch / "cache", ignore_errors=True) or
-               "crunch" in folded(shell, env=env), "the server's index", timeout=20)
-    assert_inlined(shell, env=env)
+    text = shell.run(*beside_server, "opexport", "--format=folded").stdout
+    assert share(text, ";main;crunch;scramble$") > 0.6, text
 
 
 KERNEL_SOURCE = """volatile int counter;
