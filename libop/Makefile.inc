@@ -17,6 +17,7 @@ include libop/session/Makefile.inc
 include libop/proc/Makefile.inc
 include libop/event/Makefile.inc
 include libop/jit/Makefile.inc
+include libop/gmon/Makefile.inc
 include libop/image/Makefile.inc
 include libop/unwind/Makefile.inc
 include libop/hotspot/Makefile.inc

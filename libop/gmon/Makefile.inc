@@ -1,0 +1,3 @@
+LIBC_ONLY_SOURCES += \
+	%D%/writer.c \
+	%D%/writer.h
