@@ -10,3 +10,5 @@ include pp/report/Makefile.inc
 include pp/annotate/Makefile.inc
 include pp/export/Makefile.inc
 include pp/import/Makefile.inc
+include pp/gprof/Makefile.inc
+include pp/archive/Makefile.inc

@@ -132,6 +132,14 @@ static void search_tree(struct hunt *hunt, const char *directory)
 	fts_close(tree);
 }
 
+static void search_image_path(struct hunt *hunt)
+{
+	const op_strings *directories = hunt->search->image_path;
+
+	for (size_t i = 0; directories && i < directories->count; i++)
+		search_tree(hunt, directories->items[i]);
+}
+
 static void search_recorded_path(struct hunt *hunt)
 {
 	const struct op_image_info *image = hunt->image;
@@ -210,13 +218,15 @@ struct op_error *op_locate_image(const struct op_image_info *image,
 	op_auto(hunt) struct hunt hunt = { .image = image, .search = search };
 
 	if (image->kind != OP_IMAGE_FILE && image->kind != OP_IMAGE_KERNEL) {
-		OP_TRY(op_elf_open_recorded(image, NULL, &hunt.elf));
+		hunt.refusal = op_elf_open_recorded(image, NULL, &hunt.elf);
+		// An archive has a copy of the vDSO.
+		if (image->kind == OP_IMAGE_VDSO)
+			search_image_path(&hunt);
 	} else if (image->kind == OP_IMAGE_KERNEL && op_equal(image->path, "/bpf")) {
 		return op_error_new("BPF programs have no file behind them");
 	} else {
 		search_recorded_path(&hunt);
-		for (size_t i = 0; search->image_path && i < search->image_path->count; i++)
-			search_tree(&hunt, search->image_path->items[i]);
+		search_image_path(&hunt);
 		if (!hunt.elf)
 			search_by_build_id(&hunt);
 	}

@@ -12,6 +12,8 @@
 
 #define OP_LOCAL_SESSION_DIR "oprofile_data"
 #define OP_DAEMON_SESSION_DIR "/var/lib/oprofile"
+// In an archive: binaries that have no path of their own, which are found by name.
+#define OP_ARCHIVE_IMAGE_DIR OP_DAEMON_SESSION_DIR "/images"
 #define OP_SESSION_DIR_VARIABLE "OP_SESSION_DIR"
 #define OP_CURRENT_SESSION "current"
 #define OP_PREVIOUS_SESSION "previous"

@@ -86,8 +86,7 @@ static struct op_error *too_many_axes(const bool varies[AXIS_COUNT])
 			    op_buffer_as_text(&list), merge);
 }
 
-// A selection can leave contexts with no samples, and those get no column.
-static void list_contexts(const struct op_profile *profile, op_u32_vector *contexts)
+void op_used_contexts(const struct op_profile *profile, op_u32_vector *contexts)
 {
 	op_auto_free bool *used = op_alloc(profile->contexts.count, sizeof(*used));
 
@@ -148,7 +147,7 @@ struct op_error *op_columns_split(struct op_columns *columns, const struct op_pr
 		merge |= OP_MERGE_CPU;
 	if (!op_profile_separates(profile, "thread"))
 		merge |= OP_MERGE_TGID | OP_MERGE_TID;
-	list_contexts(profile, &contexts);
+	op_used_contexts(profile, &contexts);
 	OP_TRY(choose_axis(profile, &contexts, merge, &columns->axis));
 	op_vector_each(id, &contexts) {
 		struct op_column column = column_of(profile, *id, merge, columns->axis);

@@ -34,6 +34,8 @@ struct op_columns {
 OP_CHECK struct op_error *op_columns_split(struct op_columns *columns,
 					   const struct op_profile *profile, unsigned merge);
 void op_columns_cleanup(struct op_columns *columns);
+// Appends the contexts that have samples or calls. A selection can leave others, with no column.
+void op_used_contexts(const struct op_profile *profile, op_u32_vector *contexts);
 
 static inline uint32_t op_sample_column(const struct op_columns *columns,
 					const struct op_profile_sample *sample)

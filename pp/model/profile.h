@@ -185,6 +185,9 @@ uint64_t op_profile_sample_count(const struct op_profile *profile);
 // A weight as people read it: in samples for an OP_EVENT_SAMPLED event, else in the event's unit.
 uint64_t op_profile_amount(const struct op_profile *profile, uint32_t event, uint64_t weight);
 
+// Fills an empty vector with each function's symbol of the lowest address, or 0 if it has none.
+void op_first_symbols(const struct op_profile *profile, op_u32_vector *symbols);
+
 // The demangled name. The caller frees it.
 char *op_function_name(const struct op_profile *profile, uint32_t function);
 // The process's executable, else its comm.

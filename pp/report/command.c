@@ -157,6 +157,8 @@ static struct op_error *parse_places(struct op_report_input *input)
 					    "directory that 'oparchive -o' made",
 					    input->spec.archive.items[0],
 					    &OP_DAEMON_SESSION_DIR[1]);
+		op_vector_push(&input->image_path,
+			       op_format("%s" OP_ARCHIVE_IMAGE_DIR, input->root));
 		return NULL;
 	}
 	if (session_dir_option && !*session_dir_option)
@@ -343,6 +345,8 @@ struct op_error *op_report_input_load(struct op_report_input *input, const char 
 	if (!(input->merge & OP_MERGE_TID))
 		detail |= OP_LOAD_SEPARATED_THREADS;
 	OP_TRY(op_report_input_select(input, words, detail));
+	if (input->no_columns)
+		return NULL;
 	return op_columns_split(&input->columns, input->profile, input->merge);
 }
 
