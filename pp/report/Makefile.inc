@@ -21,6 +21,16 @@ libpp_a_SOURCES += \
 	pp/report/tree.c \
 	pp/report/tree.h
 
+libpp_a_SOURCES += \
+	pp/report/xml_command.c \
+	pp/report/xml_command.h \
+	pp/report/xml_outline.c \
+	pp/report/xml_outline.h \
+	pp/report/xml_report.c \
+	pp/report/xml_report.h \
+	pp/report/xml_tables.c \
+	pp/report/xml_tables.h
+
 bin_PROGRAMS += opreport
 opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
