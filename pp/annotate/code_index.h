@@ -21,8 +21,8 @@ struct op_hot_symbol {
 	double heat;
 	double image_heat;
 	OP_VECTOR(struct op_hot_spot) spots; // by offset
-	OP_VECTOR(struct op_call_site)
-		calls; // by offset, then heaviest first; needs OP_LOAD_STACKS
+	// By offset, then heaviest first. These need OP_LOAD_STACKS.
+	OP_VECTOR(struct op_call_site) calls;
 };
 
 struct op_code_index {

@@ -145,6 +145,7 @@ static struct op_error *run(const char *const *command_line, const char *const *
 
 	op_annotation_prepare(&annotation);
 	request.listing.annotation = &annotation;
+	request.listing.places.system_root = annotation.search.root;
 	request.listing.threshold = input.threshold;
 	return assembly ? op_list_assembly(&request.listing, &request.params) :
 			  op_list_source(&request.listing, &request.files);

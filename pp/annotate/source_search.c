@@ -25,7 +25,7 @@ struct root {
 
 struct op_source_search {
 	OP_VECTOR(struct root) roots; // the last is the current directory
-	const op_strings *bases;
+	const struct op_source_places *places;
 	void (*warn)(struct op_error *warning);
 	struct op_intern archive_paths;
 	OP_VECTOR(struct op_source_archive *) archives; // by id - 1; NULL if unreadable
@@ -57,7 +57,7 @@ struct op_source_search *op_source_search_new(const struct op_source_places *pla
 {
 	struct op_source_search *search = op_new(struct op_source_search);
 
-	search->bases = &places->bases;
+	search->places = places;
 	search->warn = warn;
 	op_vector_each(path, &places->roots)
 		add_root(search, *path);
@@ -259,7 +259,7 @@ static bool find_jvm_source(struct op_source_search *search, const char *name,
 // What follows the first base directory that holds the file, else all of its name.
 static const char *without_base(const struct op_source_search *search, const char *name)
 {
-	op_vector_each(base, search->bases) {
+	op_vector_each(base, &search->places->bases) {
 		const char *rest = op_after_prefix(name, *base);
 
 		if (rest && (*rest == '/' || op_has_suffix(*base, "/")))
@@ -277,5 +277,11 @@ bool op_source_find(struct op_source_search *search, const char *name, const cha
 		if (read_below(&search->roots.items[i], without_base(search, name), text))
 			return true;
 	}
-	return read_source(name, text) || find_moved(search, name, text);
+
+	op_auto_free char *rooted = search->places->system_root && *name == '/' ?
+					    op_format("%s%s", search->places->system_root, name) :
+					    NULL;
+
+	return (rooted && read_source(rooted, text)) || read_source(name, text) ||
+	       find_moved(search, name, text);
 }

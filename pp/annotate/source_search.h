@@ -18,6 +18,7 @@ struct op_source_text {
 void op_source_text_cleanup(struct op_source_text *text);
 
 struct op_source_places {
+	const char *system_root; // may hold the recorded paths, as --root does; or NULL
 	op_strings roots; // directories and zip archives
 	op_strings bases; // prefixes that recorded paths lose before they are tried below a root
 };

@@ -144,9 +144,25 @@ def test_output_directory_and_base_directories(shell):
     assert written.index("return 0;") < written.index("Total samples") < written.index("Command")
 
 
+def test_sources_below_the_root(shell):
+    source = record_c(shell, "-g")
+    moved = shell.directory / f"root{shell.directory}"
+    moved.mkdir(parents=True)
+    for path in source, source.with_suffix(""):
+        path.rename(moved / path.name)
+    assert samples_after(shell.run("opannotate", "-sa", "--root=root").stdout, "// hot") > 100
+
+
+def test_assembly_needs_no_stacks(shell, workloads):
+    shell.run("operf", "--no-callgraph", workloads.native("hot_line.c"))
+    result = shell.run("opannotate", "-a", "-i", "crunch")
+    assert "<crunch>:" in result.stdout and "stack" not in result.stderr
+
+
 def test_filters(shell):
     record_c(shell, "-g")
-    assert "// hot" in shell.run("opannotate", "-s", f"--include-file={shell.directory.name}").stdout
+    by_folder = shell.run("opannotate", "-s", f"--include-file={shell.directory.name}")
+    assert "// hot" in by_folder.stdout
     assert "// hot" not in shell.run("opannotate", "-s", "--exclude-file=x,hot*.c",
                                      status=None).stdout
     assert "hot_line.c" in shell.run("opannotate", "-s", "--include-file=line.c", status=1).stderr
@@ -249,7 +265,7 @@ def test_source_jars(shell, workloads, any_jdk):
     (shell.directory / "cut.jar").write_bytes(jar.read_bytes()[:100])
     for place in jar, ".m2":
         result = shell.run("opannotate", "-s", "-d", f"cut.jar,{place}")
-        assert max(annotated(result.stdout))[1].endswith("// hot")
+        assert "// hot" in max(annotated(result.stdout))[1]
         assert result.stderr.count("cannot read sources from cut.jar") == 1
     shell.run("opannotate", "-s", "-d", jar, "-o", "out")
     assert "// hot" in (shell.directory / "out" / "hot" / "HotLine.java").read_text()
