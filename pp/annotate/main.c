@@ -120,7 +120,8 @@ static struct op_error *read_options(struct request *request)
 
 static struct op_error *run(const char *const *command_line, const char *const *words)
 {
-	op_auto(op_report_input) struct op_report_input input = { .keep_all_symbols = true };
+	op_auto(op_report_input) struct op_report_input input = { .stacks_optional = true,
+								  .keep_all_symbols = true };
 	op_auto(request) struct request request = {
 		.listing = { .command_line = command_line, .out = stdout },
 	};

@@ -326,7 +326,8 @@ struct op_error *op_report_input_select(struct op_report_input *input, const cha
 	if (filter.patterns.count && input->profile->calls.count)
 		return op_error_new("--focus and --ignore need stacks, but the recording has only "
 				    "pairs of caller and callee; use --include-symbols");
-	if (detail & OP_LOAD_STACKS && !input->profile->calls.count)
+	if (detail & OP_LOAD_STACKS && !input->profile->calls.count &&
+	    (filter.patterns.count || !input->stacks_optional))
 		warn_of_missing_stacks(input->profile);
 	input->default_event = op_default_event(input->profile);
 	op_select_stacks(input->profile, &filter);

@@ -46,6 +46,7 @@ struct op_report_input {
 	// The command may set these before loading.
 	bool inlined; // -i and -e look at the innermost inlined function
 	bool no_columns; // the command splits the samples itself, along any number of axes
+	bool stacks_optional; // no warning if OP_LOAD_STACKS finds none
 	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
 
 	struct op_profile *profile; // its names follow -D, and -x, -i and -e have been applied
