@@ -126,7 +126,8 @@ static struct op_error *check_bare_word(const char *word)
 	if (*word && word[letters] != ':')
 		return NULL;
 	for (const struct op_tag *tag = op_tags; *tag->prefix; tag++)
-		op_buffer_printf(&known, " %s", tag->prefix);
+		op_buffer_printf(&known, " %s%s", tag->prefix,
+				 tag->kind == OP_TAG_DIRECTORY ? "DIR" : "LIST");
 	return op_error_new("'%s' is not a profile specification; give a binary, or one of%s", word,
 			    op_buffer_as_text(&known));
 }

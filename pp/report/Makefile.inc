@@ -3,6 +3,10 @@ libpp_a_SOURCES += \
 	pp/report/call_graph.h \
 	pp/report/command.c \
 	pp/report/command.h \
+	pp/report/data_table.c \
+	pp/report/data_table.h \
+	pp/report/diff.c \
+	pp/report/diff.h \
 	pp/report/figures.c \
 	pp/report/figures.h \
 	pp/report/flat.c \
@@ -35,5 +39,6 @@ bin_PROGRAMS += opreport
 opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
+check_PROGRAMS += tests/bench/synthetic_samples
 UNIT_TESTS += tests/unit/report_test
 dist_doc_DATA += doc/reports.md

@@ -2,7 +2,6 @@
 
 #include "pp/model/function_names.h"
 #include "pp/report/figures.h"
-#include "pp/report/percent.h"
 
 struct entry {
 	uint32_t function;
@@ -21,10 +20,9 @@ struct block {
 };
 
 struct graph {
-	struct op_table *table;
-	const struct op_profile *profile;
-	const struct op_columns *columns;
-	const struct op_view_options *options;
+	struct op_view view;
+	struct op_code_place *places; // by function
+	uint64_t *running; // of the functions' own rows
 	struct op_function_names names;
 	OP_VECTOR(struct block) blocks; // by function
 	uint64_t *own_weights; // function by function, one for each column
@@ -41,21 +39,23 @@ static void graph_cleanup(struct graph *graph)
 	op_vector_cleanup(&graph->blocks);
 	op_function_names_cleanup(&graph->names);
 	free(graph->own_weights);
+	free(graph->places);
+	free(graph->running);
 }
 
 static uint64_t *own_weights(const struct graph *graph, uint32_t function)
 {
-	return &graph->own_weights[function * graph->columns->list.count];
+	return &graph->own_weights[function * graph->view.columns->list.count];
 }
 
 static struct entry entry_of(struct graph *graph, uint32_t function, const uint64_t *weights)
 {
-	const struct op_profile *profile = graph->profile;
+	const struct op_profile *profile = graph->view.profile;
 	const struct op_profile_image *image =
 		&profile->images.items[profile->functions.items[function].image];
 
 	return (struct entry){ function, false, weights,
-			       graph->options->full_paths ? image->name : image->short_name,
+			       graph->view.options->full_paths ? image->name : image->short_name,
 			       op_function_names_get(&graph->names, function, OP_NAME_LONG) };
 }
 
@@ -79,64 +79,70 @@ static int lightest_first(const void *left, const void *right)
 	return -heaviest_first(left, right);
 }
 
-static bool reaches_threshold(const struct graph *graph, const struct entry *entry,
-			      const uint64_t *wholes)
-{
-	for (size_t i = 0; i < graph->columns->list.count; i++)
-		if (op_percent(entry->weights[i], wholes[i]) >= graph->options->threshold)
-			return true;
-	return false;
-}
+// The fields that end a row. Programs get the last three in place of the first.
+enum { MARKED_SYMBOL, SYMBOL, ROLE, BLOCK, NAME_FIELDS };
 
-static void add_row(struct graph *graph, const struct entry *entry, const uint64_t *wholes,
-		    uint32_t depth)
+static void add_row(struct graph *graph, const struct entry *entry, struct op_row_facts facts,
+		    const char *role)
 {
-	union op_cell *cell = op_table_add_row(graph->table, depth);
+	struct op_table *table = graph->view.table;
 	op_auto_free char *self = entry->self ? op_format("%s [self]", entry->name) : NULL;
 
-	for (size_t i = 0; i < graph->columns->list.count; i++) {
-		cell++->amount = op_profile_amount(
-			graph->profile, graph->columns->list.items[i].event, entry->weights[i]);
-		cell++->percent = op_percent(entry->weights[i], wholes[i]);
-	}
-	cell++->text = op_table_string(graph->table, entry->image);
-	cell->text = op_table_string(graph->table, self ?: entry->name);
+	facts.place = graph->places[entry->function];
+	facts.image = entry->image;
+	facts.symbol = entry->name;
+	union op_cell *cells = op_add_row(&graph->view, &facts) + table->fields.count - NAME_FIELDS;
+	cells[MARKED_SYMBOL].text = op_table_string(table, self ?: entry->name);
+	cells[ROLE].text = entry->self ? "self" : role;
+	cells[BLOCK].amount = table->block_ends.count;
 	graph->own_code &=
-		graph->profile->functions.items[entry->function].image == graph->executable;
+		graph->view.profile->functions.items[entry->function].image == graph->executable;
 }
 
-static void add_group(struct graph *graph, const entry_list *group)
+static void add_group(struct graph *graph, const entry_list *group, const char *role)
 {
-	op_auto_free uint64_t *sums = op_alloc(graph->columns->list.count, sizeof(*sums));
+	op_auto_free uint64_t *sums = op_alloc(graph->view.columns->list.count, sizeof(*sums));
+	op_auto_free uint64_t *running =
+		op_alloc(graph->view.columns->list.count, sizeof(*running));
+	struct op_row_facts facts = { .depth = 1,
+				      .wholes = graph->view.options->global_percent ? NULL : sums,
+				      .running = running };
 
 	op_vector_each(entry, group)
-		for (size_t i = 0; i < graph->columns->list.count; i++)
+		for (size_t i = 0; i < graph->view.columns->list.count; i++)
 			op_weight_add(&sums[i], entry->weights[i]);
-	op_vector_each(entry, group)
-		if (entry->self || reaches_threshold(graph, entry, sums))
-			add_row(graph, entry, sums, 1);
+	op_vector_each(entry, group) {
+		facts.weights = entry->weights;
+		if (entry->self || op_row_is_shown(&graph->view, &facts))
+			add_row(graph, entry, facts, role);
+	}
 }
 
-static void add_block(struct graph *graph, struct entry own, const uint64_t *totals)
+static void add_block(struct graph *graph, struct entry own)
 {
 	struct block *block = &graph->blocks.items[own.function];
+	struct op_row_facts facts = { .weights = own.weights, .running = graph->running };
+	const bool *wanted = graph->view.options->functions;
 
+	if (!op_row_is_shown(&graph->view, &facts) || (wanted && !wanted[own.function]))
+		return;
 	op_vector_sort(&block->callers, lightest_first);
-	add_group(graph, &block->callers);
-	add_row(graph, &own, totals, 0);
+	add_group(graph, &block->callers, "caller");
+	add_row(graph, &own, facts, "function");
 	own.self = true;
 	op_vector_push(&block->callees, own);
 	op_vector_sort(&block->callees, heaviest_first);
-	add_group(graph, &block->callees);
-	op_vector_push(&graph->table->block_ends, graph->table->depths.count);
+	add_group(graph, &block->callees, "callee");
+	op_vector_push(&graph->view.table->block_ends, graph->view.table->depths.count);
 }
 
 static void gather_samples(struct graph *graph)
 {
-	const struct op_profile *profile = graph->profile;
+	const struct op_profile *profile = graph->view.profile;
 
 	op_vector_each(sample, &profile->samples) {
-		uint32_t function = op_sample_function(profile, sample, graph->options->inlined);
+		uint32_t function =
+			op_sample_function(profile, sample, graph->view.options->inlined);
 		uint32_t executable = profile->processes.items[op_sample_process(profile, sample)]
 					      .info.executable;
 
@@ -145,9 +151,9 @@ static void gather_samples(struct graph *graph)
 				executable :
 				0;
 		graph->blocks.items[function].used = true;
-		op_weight_add(
-			&own_weights(graph, function)[op_sample_column(graph->columns, sample)],
-			sample->weight);
+		op_weight_add(&own_weights(graph,
+					   function)[op_sample_column(graph->view.columns, sample)],
+			      sample->weight);
 	}
 }
 
@@ -168,31 +174,33 @@ void op_call_graph_table(struct op_table *table, const struct op_profile *profil
 			 const struct op_columns *columns, const struct op_arcs *arcs,
 			 const struct op_view_options *options)
 {
-	op_auto(graph) struct graph graph = { .table = table,
-					      .profile = profile,
-					      .columns = columns,
-					      .options = options,
+	op_auto(graph) struct graph graph = { .view = { table, profile, columns, options },
+					      .places = op_function_places(profile),
+					      .running = op_alloc(columns->list.count,
+								  sizeof(uint64_t)),
 					      .names.profile = profile,
 					      .own_code = true };
 	op_auto(op_vector) entry_list functions = { 0 };
-	op_auto(op_vector) op_u64_vector totals = { 0 };
 
 	graph.own_weights =
 		op_alloc(profile->functions.count * columns->list.count, sizeof(uint64_t));
 	op_vector_extend(&graph.blocks, profile->functions.count);
 	gather_samples(&graph);
 	gather_arcs(&graph, arcs);
-	for (size_t i = 0; i < columns->list.count; i++) {
-		op_add_figure_fields(table, profile, columns, i, NULL);
-		op_vector_push(&totals, columns->list.items[i].weight);
-	}
-	size_t image = op_table_add_field(table, OP_FIELD_IMAGE, "image name", "");
-	op_table_add_field(table, OP_FIELD_SYMBOL, "symbol name", "");
+	op_add_address_field(&graph.view);
+	for (size_t i = 0; i < columns->list.count; i++)
+		op_add_figure_fields(&graph.view, i);
+	op_add_source_fields(&graph.view);
+	size_t image = op_table_add_field(table, OP_FIELD_IMAGE, "image name", "image");
+	op_table_add_field(table, OP_FIELD_TEXT, "symbol name", NULL);
+	op_table_add_field(table, OP_FIELD_SYMBOL, NULL, "symbol");
+	op_table_add_field(table, OP_FIELD_TEXT, NULL, "role");
+	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "block");
 	op_each_id(id, &graph.blocks) if (graph.blocks.items[id].used)
 		op_vector_push(&functions, entry_of(&graph, id, own_weights(&graph, id)));
-	op_vector_sort(&functions, heaviest_first);
+	op_vector_sort(&functions, options->order.reversed ? lightest_first : heaviest_first);
 	op_vector_each(function, &functions)
-		if (reaches_threshold(&graph, function, totals.items))
-			add_block(&graph, *function, totals.items);
-	table->fields.items[image].redundant = graph.own_code;
+		add_block(&graph, *function);
+	if (graph.own_code)
+		table->fields.items[image].title = NULL;
 }

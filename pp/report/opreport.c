@@ -1,10 +1,13 @@
 // opreport: where the samples fell, by application and image, by symbol or by stack.
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "libop/base/text.h"
 #include "pp/report/call_graph.h"
 #include "pp/report/command.h"
+#include "pp/report/data_table.h"
+#include "pp/report/diff.h"
 #include "pp/report/flat.h"
 #include "pp/report/header.h"
 #include "pp/report/percent.h"
@@ -14,7 +17,18 @@
 
 enum { DEFAULT_ROWS = 50, FEWEST_ROWS = 20, ROWS_AROUND_TREE = 9 };
 
+enum format { TEXT, JSON, CSV, FORMATS };
+
 static int symbols;
+static int details;
+static int debug_info;
+static int show_address;
+static int accumulated;
+static int global_percent;
+static const char **sort_options;
+static int reverse_sort;
+static const char *format_name;
+static enum format format;
 static int call_graph;
 static int tree;
 static int inverted;
@@ -25,6 +39,8 @@ static const char *output_file;
 
 static const struct poptOption options[] = {
 	{ "symbols", 'l', POPT_ARG_NONE, &symbols, 0, "list each function, not each image", NULL },
+	{ "details", 'd', POPT_ARG_NONE, &details, 0,
+	  "list each function with its sampled addresses", NULL },
 	{ "inline", 0, POPT_ARG_NONE, &inlined, 0,
 	  "charge inlined functions, not those that hold their code", NULL },
 	{ "callgraph", 'c', POPT_ARG_NONE, &call_graph, 0,
@@ -32,6 +48,15 @@ static const struct poptOption options[] = {
 	{ "tree", 0, POPT_ARG_NONE, &tree, 0, "show the call tree, pruned to fit a screen", NULL },
 	{ "inverted", 0, POPT_ARG_NONE, &inverted, 0,
 	  "show the tree from the running functions up to their callers", NULL },
+	{ "debug-info", 'g', POPT_ARG_NONE, &debug_info, 0, "add the source file and line", NULL },
+	{ "show-address", 'w', POPT_ARG_NONE, &show_address, 0, "add the address", NULL },
+	{ "accumulated", 'a', POPT_ARG_NONE, &accumulated, 0, "add running totals", NULL },
+	{ "global-percent", '%', POPT_ARG_NONE, &global_percent, 0,
+	  "give indented rows as shares of all samples", NULL },
+	{ "sort", 's', POPT_ARG_ARGV, (void *)&sort_options, 0,
+	  "sort by sample (default), image, app-name, symbol, debug or vma", "LIST" },
+	{ "reverse-sort", 'r', POPT_ARG_NONE, &reverse_sort, 0, "reverse the order", NULL },
+	{ "format", 0, POPT_ARG_STRING, &format_name, 0, "text (default), json or csv", "FORMAT" },
 	{ "long-filenames", 'f', POPT_ARG_NONE, &long_filenames, 0, "show full paths", NULL },
 	{ "no-header", 'n', POPT_ARG_NONE, &no_header, 0, "print the rows alone", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &output_file, 0, "write the report to a file",
@@ -44,7 +69,7 @@ static const struct op_command command = {
 	.name = "opreport",
 	.arguments = "[OPTION...] [PROFILE SPECIFICATION]",
 	.summary = "Show where a recording's samples fell, by image, function or stack.",
-	.epilogue = OP_SPECIFICATION_HELP,
+	.epilogue = OP_SPECIFICATION_HELP "\n  { FIRST } { SECOND }  with -l, compare two profiles",
 	.options = options,
 };
 
@@ -55,6 +80,19 @@ static void add_header(struct op_buffer *report, const struct op_report_input *i
 	op_header_lines(input->profile, &input->columns, &lines);
 	op_vector_each(line, &lines)
 		op_buffer_printf(report, "%s\n", *line);
+}
+
+// Appends the table in the chosen format. `name` says in JSON which table it is.
+static void add_table(struct op_buffer *report, const struct op_report_input *input,
+		      struct op_table *table, const char *name,
+		      void (*as_text)(struct op_buffer *, const struct op_table *, bool))
+{
+	if (format == JSON)
+		op_json_report(report,
+			       &(struct op_view){ table, input->profile, &input->columns, NULL },
+			       name);
+	else
+		(format == CSV ? op_csv_table : as_text)(report, table, !no_header);
 }
 
 static size_t rows_on_screen(void)
@@ -84,19 +122,20 @@ static void add_tree(struct op_buffer *report, struct op_report_input *input,
 	op_auto(op_call_tree) struct op_call_tree calls = { 0 };
 	op_auto(op_table) struct op_table table = { 0 };
 	op_auto(op_buffer) struct op_buffer note = { 0 };
-	struct op_tree_options shape = { *view, inverted,
-					 input->has_threshold ? 0 : rows_on_screen() };
+	struct op_tree_options shape = {
+		*view, inverted, input->has_threshold || format != TEXT ? 0 : rows_on_screen()
+	};
 
 	op_report_input_tree(input, true, &calls);
 	if (inverted)
 		op_call_tree_invert(&calls);
 	struct op_tree_pruning pruning =
 		op_tree_table(&table, input->profile, &input->columns, &calls, &shape);
-	op_text_listing(report, &table, !no_header);
+	add_table(report, input, &table, inverted ? "inverted-tree" : "tree", op_text_listing);
 	if (!pruning.hidden && !pruning.skipped)
 		return;
 	add_pruning(&note, pruning);
-	if (no_header)
+	if (no_header || format != TEXT)
 		op_cli_say("%s", op_buffer_as_text(&note));
 	else
 		op_buffer_printf(report, "%s\n", op_buffer_as_text(&note));
@@ -112,7 +151,7 @@ static void add_call_graph(struct op_buffer *report, struct op_report_input *inp
 	op_report_input_tree(input, view->inlined, &calls);
 	op_arcs_add_stacks(&arcs, &calls, input->profile, &input->columns);
 	op_call_graph_table(&table, input->profile, &input->columns, &arcs, view);
-	op_text_blocks(report, &table, !no_header);
+	add_table(report, input, &table, "callgraph", op_text_blocks);
 }
 
 static void add_flat(struct op_buffer *report, const struct op_report_input *input,
@@ -120,42 +159,140 @@ static void add_flat(struct op_buffer *report, const struct op_report_input *inp
 {
 	op_auto(op_table) struct op_table table = { 0 };
 
-	if (symbols || inlined) {
+	if (symbols) {
 		op_symbol_table(&table, input->profile, &input->columns, view);
-		op_text_listing(report, &table, !no_header);
+		add_table(report, input, &table, details ? "details" : "symbols", op_text_details);
 	} else {
 		op_summary_table(&table, input->profile, &input->columns, view);
-		op_text_summary(report, &table, !no_header);
+		add_table(report, input, &table, "summary", op_text_summary);
 	}
+}
+
+static struct op_error *add_comparison(struct op_buffer *report,
+				       const struct op_report_input *first,
+				       const struct op_report_input *second,
+				       const struct op_view_options *view)
+{
+	op_auto(op_table) struct op_table table = { 0 };
+
+	OP_TRY(op_diff_table(&(struct op_view){ NULL, first->profile, &first->columns, view },
+			     &(struct op_view){ &table, second->profile, &second->columns, view }));
+	add_table(report, second, &table, "diff", op_text_listing);
+	return NULL;
+}
+
+static void add_statistics(struct op_buffer *report, const struct op_profile *profile)
+{
+	op_auto(op_buffer) struct op_buffer aside = { 0 };
+
+	op_append_statistics(format == TEXT ? report : &aside, profile);
+	fputs(op_buffer_as_text(&aside), stderr);
+}
+
+static struct op_error *parse_format(void)
+{
+	static const char *const names[FORMATS] = { "text", "json", "csv" };
+
+	for (format = TEXT; format < FORMATS; format++)
+		if (op_equal(format_name ?: "text", names[format]))
+			return NULL;
+	return op_error_new("'%s' is not a format; use text, json or csv", format_name);
+}
+
+static struct op_error *check_options(bool comparing)
+{
+	const char *column = debug_info	  ? "--debug-info" :
+			     show_address ? "--show-address" :
+			     accumulated  ? "--accumulated" :
+					    NULL;
+
+	if (!!tree + !!call_graph + !!details > 1)
+		return op_error_new(
+			"--details, --callgraph and --tree are different reports; give one");
+	if (comparing && (!symbols || tree || call_graph || details))
+		return op_error_new(
+			"only lists of functions can be compared; give -l, without -d, -c or --tree");
+	if (tree && (column || sort_options || reverse_sort))
+		return op_error_new("%s does not apply to a tree; use it with -l",
+				    column ?: "sorting");
+	if (!symbols && !tree && (column || op_report_filters_symbols()))
+		return op_error_new("%s applies to functions; add --symbols (-l)",
+				    column ?: "a symbol filter");
+	if (global_percent && symbols && !details && !call_graph && !tree)
+		return op_error_new(
+			"--global-percent applies to indented rows, and -l has none; add -d or -c");
+	return NULL;
+}
+
+static struct op_error *parse_view(struct op_view_options *view)
+{
+	op_auto(op_strings) op_strings keys = { 0 };
+
+	*view = (struct op_view_options){ .full_paths = long_filenames,
+					  .inlined = inlined,
+					  .details = details,
+					  .addresses = show_address || details,
+					  .source_lines = debug_info,
+					  .accumulated = accumulated,
+					  .global_percent = global_percent,
+					  .order.reversed = reverse_sort };
+	op_cli_split_lists(sort_options, &keys);
+	op_vector_each(key, &keys)
+		OP_TRY(op_sort_parse(*key, &view->order));
+	return NULL;
+}
+
+static struct op_error *load(struct op_report_input *input, const char *const *words,
+			     const struct op_sort_order *order)
+{
+	unsigned detail = (tree || call_graph ? OP_LOAD_STACKS : 0) |
+			  (details ? OP_LOAD_ADDRESSES : 0) |
+			  (tree || inlined || debug_info ? OP_LOAD_LINES : 0);
+
+	for (size_t i = 0; i < order->count; i++)
+		detail |= order->keys[i] == OP_SORT_SOURCE ? OP_LOAD_LINES : 0;
+	input->inlined = inlined || tree;
+	input->keep_all_symbols = call_graph;
+	return op_report_input_load(input, words, detail);
 }
 
 static struct op_error *run(const char *const *words)
 {
+	op_auto(op_spec_sides) struct op_spec_sides sides = { 0 };
+	op_auto(op_report_input) struct op_report_input first = { 0 };
 	op_auto(op_report_input) struct op_report_input input = { 0 };
 	op_auto(op_buffer) struct op_buffer report = { 0 };
-	struct op_view_options view = { .full_paths = long_filenames, .inlined = inlined };
-	bool as_tree = tree || inverted;
-	bool flat = !as_tree && !call_graph;
+	struct op_view_options view;
 
-	if (as_tree && call_graph)
-		return op_error_new("--callgraph and --tree are different reports; give one");
-	OP_TRY(op_report_input_load(&input, words,
-				    (flat ? 0 : OP_LOAD_STACKS) |
-					    (as_tree || inlined ? OP_LOAD_LINES : 0)));
+	tree |= inverted;
+	symbols |= details | call_graph | inlined;
+	OP_TRY(op_spec_split(words, &sides));
+	bool comparing = sides.first.count;
+	OP_TRY(parse_format());
+	OP_TRY(check_options(comparing));
+	OP_TRY(parse_view(&view));
+	if (comparing)
+		OP_TRY(load(&first, sides.first.items, &view.order));
+	OP_TRY(load(&input, comparing ? sides.second.items : words, &view.order));
+	op_auto_free bool *functions = op_symbol_filter_match(&input.symbols, input.profile);
+	view.functions = functions;
 	view.threshold = input.threshold;
 	view.merge_libraries = input.merge & OP_MERGE_LIB;
-	if (!no_header)
+	if (!no_header && format == TEXT)
 		add_header(&report, &input);
 	if (input.statistics)
-		op_append_statistics(&report, input.profile);
-	if (as_tree)
+		add_statistics(&report, input.profile);
+	if (comparing)
+		OP_TRY(add_comparison(&report, &first, &input, &view));
+	else if (tree)
 		add_tree(&report, &input, &view);
 	else if (call_graph)
 		add_call_graph(&report, &input, &view);
 	else
 		add_flat(&report, &input, &view);
 	OP_TRY(op_report_write(output_file, &report));
-	if (flat && !no_header && op_libraries_dominate(input.profile))
+	if (!tree && !call_graph && !no_header && format == TEXT &&
+	    op_libraries_dominate(input.profile))
 		op_cli_say(
 			"the top rows are library or kernel code; 'opreport --tree' shows what led there, and 'opreport --tree --inverted' who called each");
 	return NULL;

@@ -1,4 +1,5 @@
-// A report's content, as typed cells with no layout. text_table.h renders it for people.
+// A report's content, as typed cells with no layout. text_table.h renders it for people,
+// and data_table.h for programs.
 #pragma once
 
 #include <stdbool.h>
@@ -6,18 +7,42 @@
 #include "libop/base/intern.h"
 
 enum op_field_kind {
+	// These hold an amount.
 	OP_FIELD_AMOUNT,
+	OP_FIELD_RUNNING_AMOUNT,
+	OP_FIELD_ADDRESS,
+	OP_FIELD_LINE, // 0 if unknown
+	OP_FIELD_NUMBER, // any other
+	// These hold a percentage. Infinity stands for what is new, or if negative, gone.
 	OP_FIELD_PERCENT,
+	OP_FIELD_RUNNING_PERCENT,
+	OP_FIELD_CHANGE,
+	// These hold text, which is "" if unknown.
+	OP_FIELD_TEXT, // any other
+	OP_FIELD_SOURCE, // "FILE:LINE"
+	OP_FIELD_FILE,
 	OP_FIELD_IMAGE,
 	OP_FIELD_APPLICATION,
 	OP_FIELD_SYMBOL,
 };
 
+static inline bool op_field_holds_text(enum op_field_kind kind)
+{
+	return kind >= OP_FIELD_TEXT;
+}
+
+static inline bool op_field_holds_percent(enum op_field_kind kind)
+{
+	return kind >= OP_FIELD_PERCENT && kind < OP_FIELD_TEXT;
+}
+
 struct op_field {
 	enum op_field_kind kind;
-	const char *title;
-	const char *column; // for figures, the label of the profile's column that they belong to
-	bool redundant; // it tells a person nothing, so text leaves it out
+	const char *title; // for people; with none, text leaves the field out
+	const char *key; // for programs; with none, JSON and CSV leave it out
+	// For figures, which of the profile's columns they belong to. One column's stand together.
+	const char *label; // NULL for other fields
+	size_t column;
 };
 
 // The field's kind says which member holds.
@@ -43,11 +68,10 @@ static inline const char *op_table_string(struct op_table *table, const char *te
 }
 
 static inline size_t op_table_add_field(struct op_table *table, enum op_field_kind kind,
-					const char *title, const char *column)
+					const char *title, const char *key)
 {
-	struct op_field field = { kind, title, op_table_string(table, column), false };
-
-	return op_vector_push(&table->fields, field);
+	return op_vector_push(&table->fields,
+			      (struct op_field){ .kind = kind, .title = title, .key = key });
 }
 
 static inline union op_cell *op_table_row(const struct op_table *table, size_t row)

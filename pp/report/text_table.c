@@ -9,9 +9,28 @@ enum { LABEL_WIDTH = 17 };
 
 // These include the gap before the next field.
 static const size_t widths[] = {
-	[OP_FIELD_AMOUNT] = 9,	     [OP_FIELD_PERCENT] = 9, [OP_FIELD_IMAGE] = 25,
-	[OP_FIELD_APPLICATION] = 25, [OP_FIELD_SYMBOL] = 0,
+	[OP_FIELD_AMOUNT] = 9,	[OP_FIELD_RUNNING_AMOUNT] = 14, [OP_FIELD_ADDRESS] = 9,
+	[OP_FIELD_NUMBER] = 9,	[OP_FIELD_PERCENT] = 9,		[OP_FIELD_RUNNING_PERCENT] = 11,
+	[OP_FIELD_CHANGE] = 10, [OP_FIELD_TEXT] = 25,		[OP_FIELD_SOURCE] = 28,
+	[OP_FIELD_IMAGE] = 25,	[OP_FIELD_APPLICATION] = 25,	[OP_FIELD_SYMBOL] = 0,
 };
+
+struct listing {
+	struct op_buffer *out;
+	const struct op_table *table;
+	int address_digits;
+};
+
+static struct listing begin_listing(struct op_buffer *out, const struct op_table *table)
+{
+	uint64_t bits = 0;
+
+	for (size_t i = 0; i < table->fields.count; i++)
+		if (table->fields.items[i].kind == OP_FIELD_ADDRESS)
+			for (size_t row = 0; row < table->depths.count; row++)
+				bits |= op_table_row(table, row)[i].amount;
+	return (struct listing){ out, table, bits > UINT32_MAX ? 16 : 8 };
+}
 
 static bool starts_character(uint8_t byte)
 {
@@ -27,29 +46,36 @@ static size_t characters_since(const struct op_buffer *text, size_t start)
 	return count;
 }
 
-static void add_cell(struct op_buffer *out, enum op_field_kind kind, union op_cell cell)
+static void add_cell(const struct listing *listing, enum op_field_kind kind, union op_cell cell)
 {
-	if (kind == OP_FIELD_AMOUNT)
-		op_buffer_printf(out, "%" PRIu64, cell.amount);
-	else if (kind == OP_FIELD_PERCENT)
-		op_buffer_text(out, op_format_percent(cell.percent).text);
-	else
+	struct op_buffer *out = listing->out;
+
+	if (op_field_holds_text(kind))
 		op_append_printable(out, cell.text);
+	else if (kind == OP_FIELD_CHANGE)
+		op_buffer_text(out, op_format_change(cell.percent).text);
+	else if (op_field_holds_percent(kind))
+		op_buffer_text(out, op_format_percent(cell.percent).text);
+	else if (kind == OP_FIELD_ADDRESS)
+		op_buffer_printf(out, "%0*" PRIx64, listing->address_digits, cell.amount);
+	else
+		op_buffer_printf(out, "%" PRIu64, cell.amount);
 }
 
 // With no cells, this gives the titles.
-static void add_listing_line(struct op_buffer *out, const struct op_table *table,
-			     const union op_cell *cells)
+static void add_listing_line(const struct listing *listing, const union op_cell *cells, bool names)
 {
+	struct op_buffer *out = listing->out;
+	const struct op_table *table = listing->table;
 	size_t gap = 0;
 
 	op_vector_each(field, &table->fields) {
-		if (field->redundant)
+		if (!field->title || (!names && field->kind >= OP_FIELD_IMAGE))
 			continue;
 		op_buffer_printf(out, "%*s", (int)gap, "");
 		size_t start = out->size;
 		if (cells)
-			add_cell(out, field->kind, cells[field - table->fields.items]);
+			add_cell(listing, field->kind, cells[field - table->fields.items]);
 		else
 			op_buffer_text(out, field->title);
 		size_t used = characters_since(out, start);
@@ -58,27 +84,45 @@ static void add_listing_line(struct op_buffer *out, const struct op_table *table
 	op_buffer_text(out, "\n");
 }
 
+static void add_listing(struct op_buffer *out, const struct op_table *table, bool headings,
+			bool indent)
+{
+	struct listing listing = begin_listing(out, table);
+
+	if (headings)
+		add_listing_line(&listing, NULL, true);
+	for (size_t row = 0; row < table->depths.count; row++) {
+		bool part = indent && table->depths.items[row];
+
+		op_buffer_text(out, part ? "  " : "");
+		add_listing_line(&listing, op_table_row(table, row), !part);
+	}
+}
+
 void op_text_listing(struct op_buffer *out, const struct op_table *table, bool headings)
 {
-	if (headings)
-		add_listing_line(out, table, NULL);
-	for (size_t row = 0; row < table->depths.count; row++)
-		add_listing_line(out, table, op_table_row(table, row));
+	add_listing(out, table, headings, false);
+}
+
+void op_text_details(struct op_buffer *out, const struct op_table *table, bool headings)
+{
+	add_listing(out, table, headings, true);
 }
 
 void op_text_blocks(struct op_buffer *out, const struct op_table *table, bool headings)
 {
 	static const char rule[] =
 		"-------------------------------------------------------------------------------\n";
+	struct listing listing = begin_listing(out, table);
 	size_t row = 0;
 
 	if (headings)
-		add_listing_line(out, table, NULL);
+		add_listing_line(&listing, NULL, true);
 	op_buffer_text(out, rule);
 	op_vector_each(end, &table->block_ends) {
 		for (; row < *end; row++) {
 			op_buffer_text(out, table->depths.items[row] ? "  " : "");
-			add_listing_line(out, table, op_table_row(table, row));
+			add_listing_line(&listing, op_table_row(table, row), true);
 		}
 		op_buffer_text(out, rule);
 	}
@@ -105,7 +149,7 @@ static void add_summary_headings(struct op_buffer *out, const struct op_table *t
 	op_buffer_text(out, indent);
 	op_vector_each(field, &table->fields)
 		if (field->kind == OP_FIELD_AMOUNT)
-			add_label(out, field->column);
+			add_label(out, field->label);
 	op_buffer_printf(out, "\n%s", indent);
 	op_vector_each(field, &table->fields)
 		if (field->kind == OP_FIELD_AMOUNT)

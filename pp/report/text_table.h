@@ -6,6 +6,8 @@
 
 // Left-aligned fields under one line of titles, as in opreport -l.
 void op_text_listing(struct op_buffer *out, const struct op_table *table, bool headings);
+// The same with the rows of depth 1 indented and nameless, as in opreport -d.
+void op_text_details(struct op_buffer *out, const struct op_table *table, bool headings);
 // The same in blocks between rules, with the rows of depth 1 indented, as in opreport -c.
 void op_text_blocks(struct op_buffer *out, const struct op_table *table, bool headings);
 // Right-aligned figures under boxed headings, then a name: the application for a row of depth 0,

@@ -18,6 +18,7 @@ enum branch { NO_BRANCH, BRANCH, LAST_BRANCH };
 
 struct row {
 	uint32_t node;
+	uint32_t depth; // the frames above it
 	uint32_t level; // the branches above it, its own included
 	enum branch branch;
 	uint32_t skipped; // if not 0, the row stands for this many frames
@@ -125,7 +126,7 @@ static uint32_t add_chain(struct view *view, struct row row, double threshold)
 		}
 		if (!next)
 			return row.node;
-		row = (struct row){ .node = next, .level = row.level };
+		row = (struct row){ .node = next, .depth = row.depth + 1, .level = row.level };
 	}
 }
 
@@ -142,10 +143,14 @@ static void list_rows(struct view *view, double threshold)
 			continue;
 		uint32_t sibling = shown(view, view->nodes[row.node].next_sibling, threshold);
 		row.branch = sibling ? BRANCH : LAST_BRANCH;
-		op_vector_push(&pending, (struct row){ .node = sibling, .level = row.level });
+		op_vector_push(
+			&pending,
+			(struct row){ .node = sibling, .depth = row.depth, .level = row.level });
 		uint32_t last = add_chain(view, row, threshold);
-		op_vector_push(&pending, (struct row){ .node = view->nodes[last].first_child,
-						       .level = row.level + 1 });
+		op_vector_push(&pending,
+			       (struct row){ .node = view->nodes[last].first_child,
+					     .depth = op_vector_last(&view->rows).depth + 1,
+					     .level = row.level + 1 });
 	}
 }
 
@@ -191,6 +196,25 @@ static void add_name(struct view *view, struct op_buffer *text, uint32_t id)
 				 view->options->view.full_paths ? image->name : image->short_name);
 }
 
+// The fields that end a row. Programs get the last two in place of the drawing.
+enum { DRAWING, SYMBOL, IMAGE, NAME_FIELDS };
+
+static void name_row(struct view *view, struct op_table *table, const struct row *row,
+		     const char *drawing)
+{
+	union op_cell *cells =
+		op_table_add_row(table, row->depth) + table->fields.count - NAME_FIELDS;
+	uint32_t function = row->skipped ? 0 : view->tree->nodes.items[row->node].function;
+	const struct op_profile_image *image =
+		&view->profile->images.items[view->profile->functions.items[function].image];
+
+	cells[DRAWING].text = op_table_string(table, drawing);
+	cells[SYMBOL].text =
+		op_table_string(table, op_function_names_get(&view->names, function, OP_NAME_LONG));
+	cells[IMAGE].text = op_table_string(
+		table, view->options->view.full_paths ? image->name : image->short_name);
+}
+
 static void draw(struct view *view, struct op_table *table)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
@@ -208,8 +232,7 @@ static void draw(struct view *view, struct op_table *table)
 			add_name(view, &text, row->node);
 		if (text.failed)
 			op_out_of_memory();
-		op_table_add_row(table, row->level - 1)[table->fields.count - 1].text =
-			op_table_string(table, op_buffer_as_text(&text));
+		name_row(view, table, row, op_buffer_as_text(&text));
 		if (row->branch)
 			memcpy(text.data + own, row->branch == BRANCH ? "| " : "  ", 2);
 	}
@@ -261,12 +284,20 @@ struct op_tree_pruning op_tree_table(struct op_table *table, const struct op_pro
 		list_rows(&view, pruning.threshold);
 	}
 	for (size_t i = 0; i < columns->list.count; i++) {
-		if (!options->inverted)
-			op_add_figure_fields(table, profile, columns, i, "total");
-		op_add_figure_fields(table, profile, columns, i, "self");
+		struct op_view figures = { table, profile, columns, &options->view };
+
+		if (!options->inverted) {
+			op_add_figure_field(&figures, i, OP_FIELD_AMOUNT, "total", "total");
+			op_add_figure_field(&figures, i, OP_FIELD_PERCENT, "%", "total_percent");
+		}
+		op_add_figure_field(&figures, i, OP_FIELD_AMOUNT, "self", "self");
+		op_add_figure_field(&figures, i, OP_FIELD_PERCENT, "%", "self_percent");
 	}
-	op_table_add_field(table, OP_FIELD_SYMBOL,
-			   options->inverted ? "symbol name, then its callers" : "symbol name", "");
+	op_table_add_field(table, OP_FIELD_TEXT,
+			   options->inverted ? "symbol name, then its callers" : "symbol name",
+			   NULL);
+	op_table_add_field(table, OP_FIELD_SYMBOL, NULL, "symbol");
+	op_table_add_field(table, OP_FIELD_IMAGE, NULL, "image");
 	draw(&view, table);
 	for (size_t i = 0; i < columns->list.count; i++)
 		fill_column(&view, table, i);

@@ -1,0 +1,12 @@
+// Renders tables for programs. doc/reports.md describes both formats.
+#pragma once
+
+#include "libop/base/json.h"
+#include "pp/report/figures.h"
+
+// A line of keys if `headings` is set, then a line for each row. No cell reads as a formula.
+void op_csv_table(struct op_buffer *out, const struct op_table *table, bool headings);
+// An array with an object for each row.
+void op_json_rows(struct op_json *json, const struct op_table *table);
+// A whole document: the recording, its columns and the rows. `report` names the kind of table.
+void op_json_report(struct op_buffer *out, const struct op_view *view, const char *report);
