@@ -136,7 +136,10 @@ def test_unwinding_by_a_split_debug_frame(shell, workloads, scratch):
         int main(void) { enter(); }""")
     shell.run("gcc", "-O2", "-g", "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
               "endless.c", "-o", "endless")
-    install(split(shell, "endless"), scratch / "app.debug")
+    debug = split(shell, "endless")
+    shell.run("operf", "./app")
+    install(debug, scratch / "app.debug")
+    assert share(folded(shell), ";main;enter;spin") < 0.1
     shell.run("operf", "./app")
     found = stacks.folded(shell)
     assert stacks.share(found, lambda stack: stack.is_whole and
@@ -238,4 +241,24 @@ def test_vmlinux_at_a_random_address(shell, image):
     record_kernel(shell, image, LOADED, LOADED + symbols["sampled"] - symbols["_stext"])
     assert "sampled" not in folded(shell)
     assert shell.report("-p", "boot").samples("sampled") == 100
-    assert folded(shell, "-p", "boot").endswith(";sampled;bump 100\n")
+    assert_kernel_code_is_known(shell, "-p", "boot")
+
+
+@pytest.mark.root
+def test_recording_with_a_vmlinux(shell, scratch):
+    """The stand-in has the running kernel's build-id, and one function as large as any kernel."""
+    notes = Path("/sys/kernel/notes").read_bytes()
+    found = re.search(rb"\x14\0\0\0\x03\0\0\0GNU\0(.{20})", notes, re.DOTALL)
+    if not found:
+        raise Unavailable("this kernel has no build-id")
+    (scratch / "all.s").write_text(""".globl _stext; .type everything, %function
+        _stext: everything: .skip 40 << 20; .size everything, . - everything""")
+    shell.run("gcc", "-nostdlib", "-static", "-Wl,-e,_stext", f"-Wl,--build-id=0x{found[1].hex()}",
+              "all.s", "-o", "vmlinux")
+    shell.run("operf", "-k", "vmlinux", "dd", "if=/dev/zero", "of=/dev/null", "bs=1M", "count=4k")
+    (scratch / "vmlinux").unlink()
+    assert shell.report().percent("everything", "vmlinux") > 50
+
+    build_kernel_code(shell, "vmlinux", WITH_ID, "-static", "-Wl,-e,first")
+    refusal = shell.run("operf", "-k", "vmlinux", "true", status=None)
+    assert refusal.returncode and "is not the profiled kernel" in refusal.stderr

@@ -17,8 +17,9 @@ int main(int count, char **words)
 
 	if (count != 5 && count != 8)
 		return 2;
-	struct op_image_info image = { IMAGE, OP_IMAGE_KERNEL, words[1], { id, 0 },
-				       .start = number(words[3]) };
+	struct op_image_info image = {
+		IMAGE, OP_IMAGE_KERNEL, words[1], { id, 0 }, .start = number(words[3])
+	};
 	for (const char *at = words[2]; at[0] && at[1] && image.build_id.size < sizeof(id); at += 2)
 		id[image.build_id.size++] = number((char[]){ at[0], at[1], 0 });
 	made.slice = -1;

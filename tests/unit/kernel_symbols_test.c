@@ -70,6 +70,26 @@ static void core_and_modules(void **root)
 	assert_false(op_kernel_find(kernel, 0xffffffffc0002000, &symbol));
 }
 
+static void modules_have_build_ids(void **root)
+{
+	static const uint8_t note[] = { 4, 0, 0,   0,	4,   0, 0, 0, 3, 0,
+					0, 0, 'G', 'N', 'U', 0, 9, 8, 7, 6 };
+	op_auto(op_kernel) struct op_kernel *kernel = NULL;
+	op_auto_free char *notes = op_format("%s/sys/module/ext4/notes", (char *)*root);
+	op_auto_free char *path = op_format("%s/.note.gnu.build-id", notes);
+
+	assert_null(op_make_directories(notes, 0755));
+	assert_null(op_replace_file(AT_FDCWD, path, 0644, (struct op_bytes){ note, sizeof(note) }));
+	assert_null(op_kernel_open(*root, &kernel));
+	struct op_bytes id = op_kernel_module_build_id(kernel, "ext4");
+	assert_int_equal(id.size, 4);
+	assert_memory_equal(id.data, note + 16, 4);
+	free((void *)id.data);
+	id = op_kernel_module_build_id(kernel, "bpf");
+	assert_int_equal(id.size, 0);
+	free((void *)id.data);
+}
+
 static void symbols_come_and_go(void **root)
 {
 	op_auto(op_kernel) struct op_kernel *kernel = NULL;
@@ -120,6 +140,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(core_and_modules, make_root, remove_root),
+		cmocka_unit_test_setup_teardown(modules_have_build_ids, make_root, remove_root),
 		cmocka_unit_test_setup_teardown(symbols_come_and_go, make_root, remove_root),
 		cmocka_unit_test_setup_teardown(hidden_addresses_name_the_settings, make_root,
 						remove_root),
