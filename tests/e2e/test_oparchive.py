@@ -2,6 +2,7 @@
 import os
 import shutil
 import stat
+import sys
 
 import pytest
 
@@ -70,6 +71,17 @@ def test_generated_code(shell, workloads, any_jdk):
     assert outputs(shell, "archive:moved", reports=reports) == before
 
 
+def test_the_vdso_travels_too(shell, workloads):
+    shell.run("operf", sys.executable, "-c", "import time\nfor _ in range(2000000): time.time()")
+    listing = ("opannotate", "-a", "lib-image:*vdso*")
+    before = outputs(shell, reports=[listing])
+    assert any("total:" in line for line in before[0])
+    shell.run("oparchive", "-o", "made", "lib-image:*vdso*")
+    shell.env["LD_PRELOAD"] = str(workloads.library("no_vdso.c"))
+    assert "total:" not in shell.run(*listing, status=None).stdout
+    assert outputs(shell, "archive:made", reports=[listing]) == before
+
+
 def test_two_builds_of_one_path(shell):
     program = build(shell)
     shell.run("operf", program)
@@ -100,11 +112,5 @@ def test_refusals_and_privacy(shell):
     shell.run("operf", program)
     assert "another recording" in shell.run("oparchive", "-o", "made", status=1).stderr
     assert outputs(shell, "archive:made", reports=REPORTS[:1]) == before
-    assert "another directory" in shell.run("oparchive", "-o", "/", ordinary=True, status=1,
-                                            env={"OP_SESSION_DIR": open_copy(shell)}).stderr
-
-
-def open_copy(shell):
-    copy = shutil.copytree(shell.directory / "oprofile_data", shell.directory / "open")
-    shell.run("chmod", "-R", "a+rX", copy)
-    return copy
+    shell.run("chmod", "-R", "a+rX", "oprofile_data")
+    assert "would replace" in shell.run("oparchive", "-o", "/", ordinary=True, status=1).stderr
