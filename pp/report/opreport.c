@@ -14,6 +14,7 @@
 #include "pp/report/quality.h"
 #include "pp/report/text_table.h"
 #include "pp/report/tree.h"
+#include "pp/report/xml_command.h"
 
 enum { DEFAULT_ROWS = 50, FEWEST_ROWS = 20, ROWS_AROUND_TREE = 9 };
 
@@ -29,6 +30,7 @@ static const char **sort_options;
 static int reverse_sort;
 static const char *format_name;
 static enum format format;
+static int xml;
 static int call_graph;
 static int tree;
 static int inverted;
@@ -57,6 +59,8 @@ static const struct poptOption options[] = {
 	  "sort by sample (default), image, app-name, symbol, debug or vma", "LIST" },
 	{ "reverse-sort", 'r', POPT_ARG_NONE, &reverse_sort, 0, "reverse the order", NULL },
 	{ "format", 0, POPT_ARG_STRING, &format_name, 0, "text (default), json or csv", "FORMAT" },
+	{ "xml", 'X', POPT_ARG_NONE, &xml, 0, "write the functions in OProfile's XML schema",
+	  NULL },
 	{ "long-filenames", 'f', POPT_ARG_NONE, &long_filenames, 0, "show full paths", NULL },
 	{ "no-header", 'n', POPT_ARG_NONE, &no_header, 0, "print the rows alone", NULL },
 	{ "output-file", 'o', POPT_ARG_STRING, &output_file, 0, "write the report to a file",
@@ -298,7 +302,30 @@ static struct op_error *run(const char *const *words)
 	return NULL;
 }
 
+static struct op_error *run_xml(const char *const *argv, const char *const *words)
+{
+	op_auto(op_spec_sides) struct op_spec_sides sides = { 0 };
+
+	OP_TRY(op_spec_split(words, &sides));
+	if (sides.first.count)
+		return op_error_new("--xml cannot hold a comparison; use --format=json");
+	if (accumulated || global_percent || tree || inverted || format_name)
+		return op_error_new(
+			"--xml does not go with --accumulated, --global-percent, --tree or --format");
+	if (sort_options || reverse_sort)
+		op_cli_say("warning: --xml has an order of its own, so sorting is ignored");
+	return op_xml_command_run(&(struct op_xml_request){ .command_line = argv,
+							    .words = words,
+							    .output_file = output_file,
+							    .details = details,
+							    .debug_info = debug_info,
+							    .call_graph = call_graph,
+							    .inlined = inlined });
+}
+
 int main(int argc, const char **argv)
 {
-	return op_cli_finish(run(op_cli_parse(&command, argc, argv)));
+	const char **words = op_cli_parse(&command, argc, argv);
+
+	return op_cli_finish(xml ? run_xml(argv, words) : run(words));
 }
