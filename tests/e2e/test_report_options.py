@@ -106,9 +106,9 @@ def test_archive(recorded, scratch):
 def test_comparison(recorded):
     words = ["-l", "{", "session:previous", "}", "{}"]
     by_name = {row["symbol"]: row for row in rows(recorded, *words)}
-    assert (by_name["burn"]["status"], amount(by_name["burn"])) == ("gone", 0)
+    assert (by_name["work"]["status"], amount(by_name["work"])) == ("gone", 0)
     assert by_name["timed_half"]["status"] == "new"
-    old = by_name["burn"]["figures"][0]["first_amount"]
+    old = by_name["work"]["figures"][0]["first_amount"]
     assert f"\n{old:<9}---      ---       " in recorded.run("opreport", *words).stdout
     assert rows(recorded, "-l", "-t", "0.001", "{}", "{}") == []
 
@@ -132,3 +132,23 @@ def test_tree_depths_give_the_stack(recorded):
 ])
 def test_refusals(recorded, words, message):
     assert message in recorded.run("opreport", *words.split(), status=1).stderr
+
+
+def test_columns_and_demangling(shell, scratch):
+    source = scratch / "mangled.c"
+    source.write_text("""
+        void _ZNSt6vectorIiSaIiEE5clearEv(void) { for (volatile int i = 0; i < 1e8; i++); }
+        int main(void) { void (*volatile run)(void) = _ZNSt6vectorIiSaIiEE5clearEv; run(); }""")
+    shell.run("cc", source, "-o", "mangled")
+    shell.run("operf", "-t", "sh", "-c", "./mangled; ./mangled; true")
+    names = [rows(shell, "-lx", "-D", mode, "-m", "tgid", "mangled")[0]["symbol"]
+             for mode in ("none", "normal", "smart")]
+    assert names == ["_ZNSt6vectorIiSaIiEE5clearEv",
+                     "std::vector<int, std::allocator<int> >::clear()", "vector<int>::clear()"]
+    report = json.loads(shell.run("opreport", "--format=json", "mangled").stdout)
+    text = shell.run("opreport", "--format=csv", "mangled").stdout
+    line = next(csv.DictReader(io.StringIO(text)))
+    assert len(report["columns"]) == 2
+    for column, figures in zip(report["columns"], report["rows"][0]["figures"]):
+        assert column["total"] == figures["amount"] == int(line[f"amount {column['label']}"])
+        assert total(shell, "mangled", column["label"]) == column["total"]

@@ -62,15 +62,20 @@ TEST(summary)
 		      "\t------------------\n"
 		      "\t        8 100.000 no-vmlinux\n"
 		      "        2  4.0000 libmix.so\n");
-	expect_report((struct request){ true, true, OP_MERGE_LIB, { 20, true, true, false } },
-		      CPU_LINE COUNTED("ticks", "1000000") //
-		      "Elapsed 2.00 s, CPU time 50.0 ms (2.5% of one CPU), 50 samples, 4 lost, "
-		      "1 throttled\n"
-		      "    ticks:1000000|\n"
-		      "  samples|      %|\n"
-		      "------------------\n"
-		      "       32 64.0000 /opt/libmix.so\n"
-		      "       10 20.0000 /opt/demo\n");
+	expect_report(
+		(struct request){
+			true,
+			true,
+			OP_MERGE_LIB,
+			{ .threshold = 20, .full_paths = true, .merge_libraries = true } },
+		CPU_LINE COUNTED("ticks", "1000000") //
+		"Elapsed 2.00 s, CPU time 50.0 ms (2.5% of one CPU), 50 samples, 4 lost, "
+		"1 throttled\n"
+		"    ticks:1000000|\n"
+		"  samples|      %|\n"
+		"------------------\n"
+		"       32 64.0000 /opt/libmix.so\n"
+		"       10 20.0000 /opt/demo\n");
 }
 
 TEST(name_columns_appear_when_they_tell_something)
