@@ -9,6 +9,8 @@ struct op_hotspot_cpu {
 	uint8_t method; // the register that holds the Method on entry
 	uint8_t sender_sp; // and the caller's stack pointer, before any adapter moved it
 	uint8_t bytecode; // the one that points at the current bytecode
+	uint8_t throwing_pc; // tells a handler where the exception arose; unused with a link
+			     // register
 	// The words below the frame pointer where a JVM may keep that during a call. The tables do
 	// not say which; the right one points into the method's bytecodes.
 	uint8_t bytecode_slots[2];

@@ -165,15 +165,61 @@ static bool handler_jump_step(struct search *search, const struct op_machine *ma
 	return false;
 }
 
+// These stubs end by jumping to a handler in the frame that threw or called, with the stack pointer
+// just above the slot of the return address.
+static bool passes_exception(const struct op_code *code)
+{
+	return strcasestr(code->name, "exception") || strstr(code->name, "rethrow");
+}
+
+static bool pops_handler(const struct op_code *code)
+{
+	return strstr(code->name, "handle_exception_from_callee");
+}
+
+// The stub's last instructions, once the return address is off the stack. C1's has replaced it with
+// the handler's own address; the others hand it to the handler in a register.
+static bool exception_exit_step(struct search *search, const struct op_machine *machine,
+				const struct op_instruction *jump)
+{
+	const struct op_cpu *cpu = search->cpu;
+	bool popped = is_unchanged(machine, cpu->sp);
+
+	if (cpu->link != OP_NO_REGISTER || jump->via == OP_NO_REGISTER)
+		return false;
+	if (pops_handler(search->code))
+		return op_machine_step(cpu, machine,
+				       popped ? machine->registers[jump->via] :
+						op_value_at(OP_CFA, -8),
+				       &search->rule.step);
+	return popped && passes_exception(search->code) &&
+	       op_machine_step(cpu, machine, op_value_of(search->hotspot->throwing_pc, 0),
+			       &search->rule.step);
+}
+
 // Stubs that do not return end by jumping to a callee or a handler.
 static enum op_verdict follow_to_dispatch(void *context, const struct op_machine *machine,
 					  size_t offset, const struct op_instruction *instruction)
 {
 	(void)offset;
-	return instruction->flow == OP_FLOW_JUMP_INDIRECT && (handler_jump_step(context, machine) ||
-							      tail_call_step(context, machine)) ?
-		       OP_EXPLORE_FOUND :
-		       OP_EXPLORE_ON;
+	if (instruction->flow != OP_FLOW_JUMP_INDIRECT)
+		return OP_EXPLORE_ON;
+	bool found = exception_exit_step(context, machine, instruction) ||
+		     handler_jump_step(context, machine) || tail_call_step(context, machine);
+	return found ? OP_EXPLORE_FOUND : OP_EXPLORE_ON;
+}
+
+// A stub's frame is whole by the time it aligns the stack or makes a call.
+static enum op_verdict follow_to_call(void *context, const struct op_machine *machine,
+				      size_t offset, const struct op_instruction *instruction)
+{
+	struct search *search = context;
+
+	(void)offset;
+	if (!is_plain(machine->registers[search->cpu->sp], search->cpu->sp))
+		return OP_EXPLORE_FOUND;
+	settle(search, machine);
+	return instruction->flow == OP_FLOW_NEXT ? OP_EXPLORE_ON : OP_EXPLORE_FOUND;
 }
 
 // An adapter moves the stack pointer to make room for arguments, and passes the old one on.
@@ -242,9 +288,13 @@ static void find_stub_rule(struct search *search, uint32_t start, bool is_caller
 	} else if (op_explore_to_return(cpu, code->bytes, start, STUB_BUDGET, &step)) {
 		search->rule.step = step;
 	} else if (!size || !is_caller) {
-		if (!op_explore(cpu, code->bytes, start, STUB_BUDGET, follow_to_dispatch, search) &&
-		    !size && !is_caller)
+		if (op_explore(cpu, code->bytes, start, STUB_BUDGET, follow_to_dispatch, search) ||
+		    is_caller)
+			return;
+		if (!size)
 			search->rule.step = op_step_frameless(cpu);
+		else if (cpu->link == OP_NO_REGISTER && strstr(code->name, "ExceptionBlob"))
+			op_explore(cpu, code->bytes, start, METHOD_BUDGET, follow_to_call, search);
 	}
 }
 

@@ -103,6 +103,78 @@ UNIT_TEST(an_unknown_jvm_ends_the_walk)
 	assert_int_equal(walk.depth, 1);
 }
 
+enum { RDX = 1, RCX = 2, RBP = 6, RSP = 7 };
+
+static struct op_step step_at(struct op_code code, struct op_hotspot_layout known, uint32_t offset)
+{
+	op_auto(op_buffer) struct op_buffer layout = { 0 };
+
+	op_hotspot_layout_put(&layout, &known);
+	code.size = code.bytes.size;
+	code.layout = op_buffer_bytes(&layout);
+	return op_hotspot_rule(&op_hotspot_x86_64, &code, offset, false).step;
+}
+
+static struct op_step stub_step(const char *name, struct op_bytes bytes, uint32_t offset)
+{
+	return step_at((struct op_code){ .kind = OP_CODE_STUB, .name = name, .bytes = bytes },
+		       (struct op_hotspot_layout){ .frame_size = 16 }, offset);
+}
+
+static void assert_step(struct op_step step, struct op_value sp, struct op_value pc)
+{
+	assert_memory_equal(&step.sp, &sp, sizeof(sp));
+	assert_memory_equal(&step.pc, &pc, sizeof(pc));
+}
+
+UNIT_TEST(a_stub_that_pops_its_handler_keeps_its_caller)
+{
+	static const char name[] = "handle_exception_from_callee Runtime1 stub";
+	// mov [rbp+8], rax; leave; pop rcx; jmp rcx
+	static const uint8_t code[] = { 0x48, 0x89, 0x45, 0x08, 0xc9, 0x59, 0xff, 0xe1 };
+	struct op_bytes bytes = { code, sizeof(code) };
+
+	assert_step(stub_step(name, bytes, 0), op_value_of(RBP, 16), op_value_at(OP_CFA, -8));
+	assert_step(stub_step(name, bytes, 4), op_value_of(RBP, 16), op_value_at(OP_CFA, -8));
+	assert_step(stub_step(name, bytes, 5), op_value_of(RSP, 8), op_value_at(OP_CFA, -8));
+	assert_step(stub_step(name, bytes, 6), op_value_of(RSP, 0), op_value_of(RCX, 0));
+}
+
+UNIT_TEST(the_exception_blob_has_its_caller_in_a_register_at_both_ends)
+{
+	static const uint8_t code[] = {
+		0x52, 0x48, 0x83, 0xec, 0x08, // push rdx; sub rsp, 8
+		0x48, 0x83, 0xe4, 0xf0, // and rsp, -16
+		0x48, 0x83, 0xc4, 0x08, 0x5a, // add rsp, 8; pop rdx
+		0x49, 0x89, 0xc0, 0x41, 0xff, 0xe0, // mov r8, rax; jmp r8
+	};
+	struct op_bytes bytes = { code, sizeof(code) };
+
+	assert_step(stub_step("ExceptionBlob", bytes, 0), op_value_of(RSP, 0), op_value_of(RDX, 0));
+	assert_step(stub_step("ExceptionBlob", bytes, 1), op_value_of(RSP, 8), op_value_at(RSP, 0));
+	assert_step(stub_step("ExceptionBlob", bytes, 14), op_value_of(RSP, 0),
+		    op_value_of(RDX, 0));
+}
+
+UNIT_TEST(a_method_has_its_frame_in_its_exception_handler_and_none_once_it_rethrows)
+{
+	static const uint8_t bytes[] = {
+		0x48, 0x83, 0xc4, 0x30, 0x5d, // add rsp, 0x30; pop rbp
+		0xe9, 0,    1,	  0,	0, // jmp unwind_exception
+		0xe9, 0,    1,	  0,	0, // a call's stub
+		0xe9, 0,    1,	  0,	0, // the exception handler
+		0xf4,
+	};
+	struct op_code code = { .name = "m", .bytes = { bytes, sizeof(bytes) } };
+	struct op_hotspot_layout layout = { .frame_size = 64,
+					    .stubs = 10,
+					    .deopt_handlers = { 20 } };
+
+	assert_step(step_at(code, layout, 5), op_value_of(RSP, 8), op_value_at(RSP, 0));
+	assert_step(step_at(code, layout, 10), op_value_of(RSP, 8), op_value_at(RSP, 0));
+	assert_step(step_at(code, layout, 15), op_value_of(RSP, 64), op_value_at(OP_CFA, -8));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -110,6 +182,10 @@ int main(void)
 		cmocka_unit_test(a_method_has_its_name_file_and_lines),
 		cmocka_unit_test(a_missing_field_is_noticed),
 		cmocka_unit_test(an_unknown_jvm_ends_the_walk),
+		cmocka_unit_test(a_stub_that_pops_its_handler_keeps_its_caller),
+		cmocka_unit_test(the_exception_blob_has_its_caller_in_a_register_at_both_ends),
+		cmocka_unit_test(
+			a_method_has_its_frame_in_its_exception_handler_and_none_once_it_rethrows),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,5 @@
 import java.lang.management.ManagementFactory;
+import java.lang.management.ThreadInfo;
 import java.lang.management.ThreadMXBean;
 import java.util.function.IntUnaryOperator;
 
@@ -113,10 +114,19 @@ public class Chains implements Runnable {
         }
     }
 
-    static void runVirtual(String scenario) throws Exception {
+    static long carriersCpuTime(ThreadMXBean clocks) {
+        long sum = 0;
+        for (ThreadInfo info : clocks.getThreadInfo(clocks.getAllThreadIds()))
+            if (info != null && info.getThreadName().startsWith("ForkJoinPool"))
+                sum += clocks.getThreadCpuTime(info.getThreadId());
+        return sum;
+    }
+
+    static void runVirtual(String scenario, ThreadMXBean clocks) throws Exception {
+        long end = carriersCpuTime(clocks) + 3 * NANOSECONDS;
         Thread thread = (Thread) Thread.class.getMethod("startVirtualThread", Runnable.class)
                 .invoke(null, new Chains(scenario));
-        Thread.sleep(1000);
+        while (thread.isAlive() && carriersCpuTime(clocks) < end) Thread.sleep(50);
         stop = true;
         thread.join();
     }
@@ -126,7 +136,7 @@ public class Chains implements Runnable {
         for (String scenario : scenarios) {
             stop = false;
             if (Boolean.getBoolean("virtual")) {
-                runVirtual(scenario);
+                runVirtual(scenario, clocks);
                 continue;
             }
             warm(scenario);
