@@ -16,3 +16,7 @@ libpp_a_SOURCES += \
 bin_PROGRAMS += opimport
 opimport_SOURCES = %D%/opimport.c
 opimport_LDADD = $(LIBPP)
+dist_man_MANS += doc/man/opimport.1
+dist_doc_DATA += doc/from-oprofile.md
+
+FUZZ_TARGETS += tests/fuzz/oprofile_fuzz

@@ -2,7 +2,8 @@
 #pragma once
 
 #include "libop/base/error.h"
-#include "libop/base/vector.h"
+#include "libop/base/intern.h"
+#include "libop/image/locate.h"
 
 #define OP_IMPORT_PRODUCER "opimport"
 
@@ -13,23 +14,18 @@ struct op_imported_session {
 
 struct op_import {
 	const char *session_dir; // absolute
-	const char *root; // put before the paths of binaries, or NULL
+	struct op_image_search search; // where the binaries are
 
 	OP_VECTOR(struct op_imported_session) sessions;
-	op_strings warnings; // for the user, each once
+	struct op_intern warnings; // for the user
 };
 
 // Keeps the message as a warning, and frees the error. NULL does nothing.
 static inline void op_import_warn(struct op_import *import, struct op_error *problem)
 {
-	op_auto(op_error) struct op_error *owned = problem;
-
-	if (!owned)
-		return;
-	op_vector_each(warning, &import->warnings)
-		if (!strcmp(*warning, owned->message))
-			return;
-	op_vector_push(&import->warnings, op_strdup(owned->message));
+	if (problem)
+		op_intern_string(&import->warnings, problem->message);
+	op_error_free(problem);
 }
 
 static inline void op_import_cleanup(struct op_import *import)
@@ -37,5 +33,5 @@ static inline void op_import_cleanup(struct op_import *import)
 	op_vector_each(session, &import->sessions)
 		free(session->name);
 	op_vector_cleanup(&import->sessions);
-	op_strings_cleanup(&import->warnings);
+	op_intern_cleanup(&import->warnings);
 }

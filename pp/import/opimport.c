@@ -8,6 +8,7 @@
 
 static const char *session_dir;
 static const char *root;
+static const char **image_path;
 static const char *abi;
 static int force;
 static int verbose;
@@ -18,6 +19,8 @@ static const struct poptOption options[] = {
 	{ "output", 'o', POPT_ARG_STRING, &session_dir, 0, "the same as --session-dir", "DIR" },
 	{ "root", 'R', POPT_ARG_STRING, &root, 0, "find the profiled binaries below this directory",
 	  "DIR" },
+	{ "image-path", 'p', POPT_ARG_ARGV, (void *)&image_path, 0,
+	  "search below these directories for modules, and binaries that have moved", "LIST" },
 	{ "verbose", 'V', POPT_ARG_NONE, &verbose, 0, "say how many samples each session holds",
 	  NULL },
 	{ "abi", 'a', POPT_ARG_STRING, &abi, 0, "accepted, and ignored", "FILE" },
@@ -49,7 +52,9 @@ static void summarise(const struct op_import *import)
 static struct op_error *run(const char *const *words)
 {
 	op_auto_free char *destination = op_session_dir(session_dir, OP_LOCAL_SESSION_DIR);
-	op_auto(op_import) struct op_import import = { .session_dir = destination, .root = root };
+	op_auto(op_strings) op_strings directories = { 0 };
+	op_auto(op_import) struct op_import import = { .session_dir = destination,
+						       .search = { root, &directories } };
 	op_auto_close int root_fd = -1;
 
 	if (abi)
@@ -60,11 +65,14 @@ static struct op_error *run(const char *const *words)
 	if (!words[0] || words[1])
 		return op_error_new("give one directory to import, as in "
 				    "'opimport --session-dir=imported oprofile_data'");
+	if (session_dir && !*session_dir)
+		return op_error_new("--session-dir needs a directory");
 	if (root)
 		OP_TRY(op_error_context(op_open_directory(AT_FDCWD, root, &root_fd), "--root"));
+	op_cli_split_lists(image_path, &directories);
 	struct op_error *error = op_import_oprofile(&import, words[0]);
-	op_vector_each(warning, &import.warnings)
-		op_cli_warn(op_error_new("%s", *warning));
+	op_vector_each(warning, &import.warnings.entries)
+		op_cli_warn(op_error_new("%s", warning->data));
 	if (!error)
 		summarise(&import);
 	return error;

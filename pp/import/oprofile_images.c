@@ -1,5 +1,6 @@
 #include "pp/import/oprofile_images.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "libop/base/clock.h"
@@ -40,31 +41,34 @@ void op_oprofile_images_learn(struct op_oprofile_images *images,
 	facts->time = file->image_time ?: facts->time;
 }
 
-static char *below_root(const struct op_oprofile_images *images, const char *path)
-{
-	return op_format("%s%s", images->import->root ?: "", path);
-}
-
-// A modification time is all that OProfile kept to tell one build from another.
+// A modification time is all that OProfile kept to tell one build from another. It kept nothing
+// for a module, whose file is taken on the user's word.
 static struct op_error *open_binary(const struct op_oprofile_images *images,
 				    const struct op_imported_image *image, struct op_elf **elf)
 {
-	op_auto_free char *path = below_root(images, image->info.path);
-	op_auto(op_elf) struct op_elf *opened = NULL;
+	struct op_image_info wanted = { .kind = image->info.kind,
+					.path = image->info.path,
+					.modified = image->time * OP_SECOND };
 	struct op_image_info found = { 0 };
+	op_auto(op_elf) struct op_elf *opened = NULL;
+	bool timed = !op_image_is_module(&wanted);
 
-	OP_TRY(op_error_remedy(op_elf_open(path, &opened),
-			       "import again with --root=DIR, where DIR holds the recorded files"));
-	op_elf_identify(opened, &found);
-	if (!image->time)
+	if (timed && !image->time)
 		return op_error_new("the recording does not say which build of it ran");
-	if (found.modified / OP_SECOND != image->time)
-		return op_error_new("%s has changed since it was profiled (its modification time "
-				    "differs); restore that build, or if this is a copy of it, run "
-				    "'touch -d @%" PRIu64 "' on it, and import again",
-				    path, image->time);
+	op_auto(op_error) struct op_error *error =
+		op_locate_image(&wanted, &images->import->search, &opened, NULL);
+	if (error && error->code != ESTALE)
+		return op_take(&error);
+	if (!error)
+		op_elf_identify(opened, &found);
+	if (timed && found.modified / OP_SECOND != image->time)
+		return op_error_new(
+			"it has changed since it was profiled (its modification time "
+			"differs); restore that build, or if the file is a copy of it, run "
+			"'touch -d @%" PRIu64 "' on it, and import again",
+			image->time);
 	*elf = op_take(&opened);
-	return NULL;
+	return op_take(&error);
 }
 
 static struct op_error *identify_binary(struct op_oprofile_images *images,
@@ -77,9 +81,10 @@ static struct op_error *identify_binary(struct op_oprofile_images *images,
 	OP_TRY(open_binary(images, image, &elf));
 	if (info->kind == OP_IMAGE_KERNEL) {
 		if (!op_section_named(elf, ".text", &text))
-			return op_error_new("it has no .text section");
+			return op_error_new("%s has no .text section", op_elf_name(elf));
 		info->start = image->base = text.sh_addr;
 		info->end = text.sh_addr + text.sh_size;
+		op_elf_find_export(elf, "_stext", &info->start);
 	}
 	op_elf_identify(elf, info);
 	info->build_id.data =
@@ -95,10 +100,10 @@ static struct op_error *open_kernel(struct op_oprofile_images *images)
 
 	if (images->kernel)
 		return NULL;
-	if (!images->import->root && images->recorded < booted)
+	if (!images->import->search.root && images->recorded < booted)
 		return op_error_new("it was recorded before this kernel started; if the kernel is "
 				    "the same, import again with --root=/");
-	return op_error_remedy(op_kernel_open(images->import->root, &images->kernel),
+	return op_error_remedy(op_kernel_open(images->import->search.root, &images->kernel),
 			       "--root=DIR can hold copies of the recorded kernel's "
 			       "proc/kallsyms and proc/modules");
 }
@@ -106,7 +111,7 @@ static struct op_error *open_kernel(struct op_oprofile_images *images)
 static struct op_error *find_module(struct op_oprofile_images *images,
 				    struct op_imported_image *image)
 {
-	op_auto_free char *path = below_root(images, "/proc/modules");
+	op_auto_free char *path = op_format("%s/proc/modules", images->import->search.root ?: "");
 	op_auto_free char *prefix = op_format("%s ", image->info.path + 1);
 	op_auto(op_buffer) struct op_buffer contents = { 0 };
 
@@ -143,15 +148,15 @@ static bool has_no_names(const struct op_image_info *info)
 
 static struct op_error *identify(struct op_oprofile_images *images, struct op_imported_image *image)
 {
-	const char *path = image->info.path;
-	bool module = image->info.kind == OP_IMAGE_KERNEL && !strchr(path + 1, '/') &&
-		      !op_after_prefix(path, "/vmlinux");
-
 	if (has_no_names(&image->info))
 		return NULL;
-	if (module || op_equal(path, KALLSYMS))
+	if (op_equal(image->info.path, KALLSYMS))
 		return identify_in_kallsyms(images, image);
-	return identify_binary(images, image);
+	op_auto(op_error) struct op_error *error = identify_binary(images, image);
+	if (error && error->code == ENOENT && op_image_is_module(&image->info))
+		return op_error_remedy(identify_in_kallsyms(images, image),
+				       "or give the directory of its .ko file with --image-path");
+	return op_take(&error);
 }
 
 uint32_t op_oprofile_image_id(struct op_oprofile_images *images,

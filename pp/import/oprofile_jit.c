@@ -1,7 +1,8 @@
 #include "pp/import/oprofile_jit.h"
 
+#include <elfutils/libdw.h>
+
 #include "libop/base/intern.h"
-#include "libop/image/dwarf.h"
 #include "libop/image/sections.h"
 #include "libop/session/code.h"
 #include "libop/session/scopes.h"
@@ -14,9 +15,18 @@ struct symbol {
 	uint64_t id; // 0 until it is stored
 };
 
+struct line {
+	uint64_t start;
+	uint64_t end;
+	uint64_t table; // there is one for each piece of code that was ever loaded
+	const char *file;
+	int number;
+};
+
 struct op_oprofile_jit {
 	struct op_elf *elf;
-	struct op_dwarf *dwarf;
+	struct op_intern files;
+	OP_VECTOR(struct line) lines; // by start
 	struct op_buffer names;
 	OP_VECTOR(struct symbol) symbols; // in order, and not overlapping
 };
@@ -25,7 +35,8 @@ void op_oprofile_jit_free(struct op_oprofile_jit *jit)
 {
 	if (!jit)
 		return;
-	op_dwarf_free(jit->dwarf);
+	op_intern_cleanup(&jit->files);
+	op_vector_cleanup(&jit->lines);
 	op_elf_free(jit->elf);
 	op_buffer_cleanup(&jit->names);
 	op_vector_cleanup(&jit->symbols);
@@ -93,6 +104,54 @@ static bool read_symbols(struct op_oprofile_jit *jit)
 	return jit->symbols.count;
 }
 
+static void add_lines(struct op_oprofile_jit *jit, Dwarf_Lines *rows, size_t count, uint64_t table)
+{
+	for (size_t i = 0; i + 1 < count; i++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, i);
+		const char *file = dwarf_linesrc(row, NULL, NULL);
+		struct line line = { .table = table };
+		bool last;
+
+		if (!file || dwarf_lineendsequence(row, &last) || last ||
+		    dwarf_lineaddr(row, &line.start) || dwarf_lineno(row, &line.number) ||
+		    dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &line.end) ||
+		    line.end <= line.start || line.number <= 0)
+			continue;
+		line.file = op_intern_string(&jit->files, file);
+		op_vector_push(&jit->lines, line);
+	}
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	return OP_COMPARE(((const struct line *)left)->start, ((const struct line *)right)->start);
+}
+
+// OProfile's units state no address ranges, so nothing but their line tables leads to the code.
+static bool read_lines(struct op_oprofile_jit *jit)
+{
+	GElf_Shdr section;
+
+	if (!op_section_named(jit->elf, ".debug_line", &section))
+		return true;
+	Elf *handle = op_elf_new_handle(jit->elf);
+	Dwarf *dwarf = dwarf_begin_elf(handle, DWARF_C_READ, NULL);
+	Dwarf_CU *unit = NULL;
+	int status = dwarf ? 0 : -1;
+	for (Dwarf_Off at = 0, next = 0; !status; at = next) {
+		Dwarf_Lines *rows;
+		size_t count;
+
+		status = dwarf_next_lines(dwarf, at, &next, &unit, NULL, NULL, &rows, &count);
+		if (!status)
+			add_lines(jit, rows, count, at);
+	}
+	dwarf_end(dwarf);
+	elf_end(handle);
+	op_vector_sort(&jit->lines, compare_lines);
+	return status > 0;
+}
+
 struct op_error *op_oprofile_jit_open(struct op_elf *elf, struct op_oprofile_jit **jit,
 				      struct op_error **warning)
 {
@@ -101,7 +160,8 @@ struct op_error *op_oprofile_jit_open(struct op_elf *elf, struct op_oprofile_jit
 	opened->elf = elf;
 	if (!read_symbols(opened))
 		return op_error_new("%s has no symbols that can be read", op_elf_name(elf));
-	*warning = op_dwarf_open(elf, OP_DWARF_REPORTING_LIMIT, &opened->dwarf);
+	if (!read_lines(opened))
+		*warning = op_error_new("some source lines in %s are damaged", op_elf_name(elf));
 	*jit = op_take(&opened);
 	return NULL;
 }
@@ -138,31 +198,42 @@ static void lines_cleanup(struct lines *lines)
 	op_buffer_cleanup(&lines->scopes);
 }
 
-// Line 0 if it is unknown.
-static struct op_scope scope_at(struct op_dwarf *dwarf, uint64_t address, struct lines *lines)
+static size_t first_line_from(const struct op_oprofile_jit *jit, uint64_t address)
 {
-	struct op_place_info place;
+	size_t low = 0;
 
-	if (!op_dwarf_place(dwarf, address, &place) || place.positions[0].line > INT32_MAX)
-		return (struct op_scope){ 0 };
-	const char *file = place.positions[0].file;
-	return (struct op_scope){ op_intern_add(&lines->files, file, strlen(file)) - 1,
-				  (int32_t)place.positions[0].line };
+	for (size_t high = jit->lines.count; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (jit->lines.items[middle].start < address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
 }
 
-static void read_lines(struct op_dwarf *dwarf, const struct symbol *symbol, struct lines *lines)
+static void encode_lines(const struct op_oprofile_jit *jit, const struct symbol *symbol,
+			 struct lines *lines)
 {
+	const struct line *all = jit->lines.items;
+	size_t first = first_line_from(jit, symbol->address);
+	size_t end = first_line_from(jit, symbol->address + symbol->size);
 	struct op_scope_range last = { 0 };
-	struct op_scope open = { 0 };
 
-	for (uint32_t at = 0; at <= symbol->size; at++) {
-		struct op_scope scope = at < symbol->size ?
-						scope_at(dwarf, symbol->address + at, lines) :
-						(struct op_scope){ 0 };
+	// Where the address was reused, nothing tells whose lines are whose.
+	for (size_t i = first; i < end; i++)
+		if (all[i].table != all[first].table)
+			return;
+	for (size_t i = first; i < end; i++) {
+		struct op_scope scope = {
+			op_intern_add(&lines->files, all[i].file, strlen(all[i].file)) - 1,
+			all[i].number
+		};
 
-		if (scope.method != open.method || scope.position != open.position)
-			op_scopes_put(&lines->scopes, &last, at, &open, open.position != 0);
-		open = scope;
+		op_scopes_put(&lines->scopes, &last, all[i].start - symbol->address, &scope, 0);
+		op_scopes_put(&lines->scopes, &last,
+			      OP_MIN(all[i].end - symbol->address, symbol->size), &scope, 1);
 	}
 }
 
@@ -176,8 +247,7 @@ static void store(struct op_oprofile_jit *jit, struct symbol *symbol, uint64_t *
 
 	if (symbol->size <= OP_CODE_SIZE_LIMIT && symbol->offset)
 		op_elf_read_table(jit->elf, symbol->offset, symbol->size, &bytes);
-	if (symbol->size <= OP_CODE_SIZE_LIMIT && jit->dwarf)
-		read_lines(jit->dwarf, symbol, &lines);
+	encode_lines(jit, symbol, &lines);
 	op_vector_each(file, &lines.files.entries) {
 		op_method_put(records,
 			      &(struct op_method){ .id = ++*last_id,

@@ -25,6 +25,12 @@ void fuzz_seeds(void)
 								  .label_count = i % 2,
 								  .frames = frames + i % 2,
 								  .depth = 1 + i / 5 });
+		if (i % 4 == 0)
+			op_sample_writer_add_arc(writer,
+						 &(struct op_sample){ .event = 1,
+								      .weight = i,
+								      .count = 1,
+								      .frames = frames + 1 });
 		if (i % 3 == 2) {
 			op_sample_writer_drain(writer, &records);
 			fuzz_add_seed(records.data, records.size);
@@ -52,9 +58,16 @@ static void check_rows(void *self, const struct op_sample_table *table,
 	}
 }
 
+static void check_arc(void *self, const struct op_sample_table *table, const struct op_arc_row *arc)
+{
+	(void)self;
+	FUZZ_CHECK(arc->context < table->contexts.count);
+	FUZZ_CHECK(arc->caller < table->frames.count && arc->callee < table->frames.count);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct op_sample_visitor visitor = { .rows = check_rows };
+	static const struct op_sample_visitor visitor = { .rows = check_rows, .arc = check_arc };
 	op_auto_close int fd = fuzz_container_file(OP_FILE_SAMPLES, data, size);
 	op_auto(op_error) struct op_error *damage = NULL;
 
