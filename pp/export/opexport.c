@@ -51,6 +51,7 @@ static struct op_error *run(const char *const *words)
 	OP_TRY(op_export_format_find(format_name, output_file, &format));
 	OP_TRY(op_report_input_select(
 		&input, words, OP_LOAD_STACKS | OP_LOAD_LINES | (threads ? OP_LOAD_THREADS : 0)));
+	op_report_warn_of_pairs(&input);
 	op_report_input_tree(&input, true, &tree);
 	struct op_export export = { input.profile, &tree, input.default_event, threads };
 	announce_choice(input.profile, export.event);

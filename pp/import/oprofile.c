@@ -9,6 +9,7 @@
 #include "pp/import/oprofile_session.h"
 
 // The real path of a file or, if it is missing, of its nearest ancestor. It ends in a slash.
+// NULL if ".." follows a missing directory, which would lead elsewhere once that was made.
 static char *nearest_existing(const char *path)
 {
 	op_auto_free char *shortened = op_absolute_path(path);
@@ -19,6 +20,8 @@ static char *nearest_existing(const char *path)
 
 		if (real || !slash)
 			return op_format("%s/", real && real[1] ? real : "");
+		if (op_equal(slash, "/.."))
+			return NULL;
 		*slash = 0;
 	}
 }
@@ -28,6 +31,8 @@ static struct op_error *check_apart(const char *from, const char *to)
 	op_auto_free char *original = nearest_existing(from);
 	op_auto_free char *destination = nearest_existing(to);
 
+	if (!original || !destination)
+		return op_error_sys(ENOENT, "cannot create %s", to);
 	if (op_after_prefix(destination, original))
 		return op_error_new(
 			"the original is never changed; give a --session-dir outside %s", from);

@@ -1,5 +1,6 @@
 #include "pp/import/oprofile_facts.h"
 
+#include <elf.h>
 #include <inttypes.h>
 #include <strings.h>
 
@@ -38,6 +39,13 @@ void op_oprofile_put_cpu(struct op_buffer *info, const struct op_oprofile_file *
 	op_property_put(info, OP_PROPERTY_CPU_NAME, name);
 	if (file->mhz > 0 && file->mhz < HIGHEST_MHZ)
 		op_property_put(info, OP_PROPERTY_CPU_MHZ, mhz);
+}
+
+void op_oprofile_put_arch(struct op_buffer *info, unsigned machine)
+{
+	if (machine == EM_X86_64 || machine == EM_AARCH64)
+		op_property_put(info, OP_PROPERTY_ARCH,
+				machine == EM_X86_64 ? "x86_64" : "aarch64");
 }
 
 void op_oprofile_put_event(struct op_buffer *info, uint32_t id, const struct op_oprofile_file *file)

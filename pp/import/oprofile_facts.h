@@ -5,6 +5,8 @@
 #include "pp/import/oprofile_file.h"
 
 void op_oprofile_put_cpu(struct op_buffer *info, const struct op_oprofile_file *file);
+// Only a .jo tells this. `machine` is its EM_ number.
+void op_oprofile_put_arch(struct op_buffer *info, unsigned machine);
 void op_oprofile_put_event(struct op_buffer *info, uint32_t id,
 			   const struct op_oprofile_file *file);
 // Notices from the session's `stats` directory. `samples` is how many the session holds.

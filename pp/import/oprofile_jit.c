@@ -3,6 +3,7 @@
 #include <elfutils/libdw.h>
 
 #include "libop/base/intern.h"
+#include "libop/base/text.h"
 #include "libop/image/sections.h"
 #include "libop/session/code.h"
 #include "libop/session/scopes.h"
@@ -15,10 +16,12 @@ struct symbol {
 	uint64_t id; // 0 until it is stored
 };
 
+// It holds until the next line of its table, or else to the end of its code.
 struct line {
-	uint64_t start;
-	uint64_t end;
+	uint64_t code; // the address of the code that it belongs to
 	uint64_t table; // there is one for each piece of code that was ever loaded
+	uint64_t row;
+	uint64_t start;
 	const char *file;
 	int number;
 };
@@ -26,7 +29,7 @@ struct line {
 struct op_oprofile_jit {
 	struct op_elf *elf;
 	struct op_intern files;
-	OP_VECTOR(struct line) lines; // by start
+	OP_VECTOR(struct line) lines; // by code, table and row
 	struct op_buffer names;
 	OP_VECTOR(struct symbol) symbols; // in order, and not overlapping
 };
@@ -104,18 +107,18 @@ static bool read_symbols(struct op_oprofile_jit *jit)
 	return jit->symbols.count;
 }
 
+// A table begins at its code's address. Its end is not where the code ends, but repeats a row.
 static void add_lines(struct op_oprofile_jit *jit, Dwarf_Lines *rows, size_t count, uint64_t table)
 {
-	for (size_t i = 0; i + 1 < count; i++) {
-		Dwarf_Line *row = dwarf_onesrcline(rows, i);
-		const char *file = dwarf_linesrc(row, NULL, NULL);
-		struct line line = { .table = table };
-		bool last;
+	struct line line = { .table = table };
 
-		if (!file || dwarf_lineendsequence(row, &last) || last ||
-		    dwarf_lineaddr(row, &line.start) || dwarf_lineno(row, &line.number) ||
-		    dwarf_lineaddr(dwarf_onesrcline(rows, i + 1), &line.end) ||
-		    line.end <= line.start || line.number <= 0)
+	if (!count || dwarf_lineaddr(dwarf_onesrcline(rows, 0), &line.code))
+		return;
+	for (; line.row < count; line.row++) {
+		Dwarf_Line *row = dwarf_onesrcline(rows, line.row);
+		const char *file = dwarf_linesrc(row, NULL, NULL);
+
+		if (!file || dwarf_lineaddr(row, &line.start) || dwarf_lineno(row, &line.number))
 			continue;
 		line.file = op_intern_string(&jit->files, file);
 		op_vector_push(&jit->lines, line);
@@ -124,17 +127,37 @@ static void add_lines(struct op_oprofile_jit *jit, Dwarf_Lines *rows, size_t cou
 
 static int compare_lines(const void *left, const void *right)
 {
-	return OP_COMPARE(((const struct line *)left)->start, ((const struct line *)right)->start);
+	const struct line *a = left;
+	const struct line *b = right;
+
+	if (a->code != b->code)
+		return OP_COMPARE(a->code, b->code);
+	return OP_COMPARE(a->table, b->table) ?: OP_COMPARE(a->row, b->row);
 }
 
-// OProfile's units state no address ranges, so nothing but their line tables leads to the code.
+// OProfile's units hold nothing of use, and their abbreviations are malformed, which would have
+// libdw search all of them for each line table. This changes only the handle's copy of the headers.
+static void hide_units(Elf *handle, const struct op_elf *elf)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(handle, section));) {
+		if (gelf_getshdr(section, &header) &&
+		    op_equal(op_section_name(elf, &header), ".debug_info")) {
+			header.sh_type = SHT_NOBITS;
+			gelf_update_shdr(section, &header);
+		}
+	}
+}
+
 static bool read_lines(struct op_oprofile_jit *jit)
 {
 	GElf_Shdr section;
 
-	if (!op_section_named(jit->elf, ".debug_line", &section))
+	if (!op_section_named(jit->elf, ".debug_line", &section) || !section.sh_size)
 		return true;
 	Elf *handle = op_elf_new_handle(jit->elf);
+	hide_units(handle, jit->elf);
 	Dwarf *dwarf = dwarf_begin_elf(handle, DWARF_C_READ, NULL);
 	Dwarf_CU *unit = NULL;
 	int status = dwarf ? 0 : -1;
@@ -205,7 +228,7 @@ static size_t first_line_from(const struct op_oprofile_jit *jit, uint64_t addres
 	for (size_t high = jit->lines.count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (jit->lines.items[middle].start < address)
+		if (jit->lines.items[middle].code < address)
 			low = middle + 1;
 		else
 			high = middle;
@@ -218,22 +241,21 @@ static void encode_lines(const struct op_oprofile_jit *jit, const struct symbol 
 {
 	const struct line *all = jit->lines.items;
 	size_t first = first_line_from(jit, symbol->address);
-	size_t end = first_line_from(jit, symbol->address + symbol->size);
+	size_t end = first_line_from(jit, symbol->address + 1);
 	struct op_scope_range last = { 0 };
 
 	// Where the address was reused, nothing tells whose lines are whose.
-	for (size_t i = first; i < end; i++)
-		if (all[i].table != all[first].table)
-			return;
+	if (first == end || all[first].table != all[end - 1].table)
+		return;
 	for (size_t i = first; i < end; i++) {
+		uint64_t until = i + 1 < end ? all[i + 1].start - symbol->address : symbol->size;
 		struct op_scope scope = {
 			op_intern_add(&lines->files, all[i].file, strlen(all[i].file)) - 1,
 			all[i].number
 		};
 
-		op_scopes_put(&lines->scopes, &last, all[i].start - symbol->address, &scope, 0);
-		op_scopes_put(&lines->scopes, &last,
-			      OP_MIN(all[i].end - symbol->address, symbol->size), &scope, 1);
+		op_scopes_put(&lines->scopes, &last, OP_MIN(until, symbol->size), &scope,
+			      scope.position > 0);
 	}
 }
 

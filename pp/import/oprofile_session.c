@@ -149,6 +149,7 @@ static struct op_error *open_jit(struct session *session, const char *name,
 			continue;
 		op_auto_free char *path = op_format("%s/%s", session->path, *found);
 		OP_TRY(op_elf_open(path, &elf));
+		op_oprofile_put_arch(&session->out.info, op_elf_machine(elf));
 		OP_TRY(op_oprofile_jit_open(elf, jit, &warning));
 		op_import_warn(session->import, warning);
 		break;

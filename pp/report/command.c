@@ -357,6 +357,14 @@ void op_report_input_tree(struct op_report_input *input, bool inlined, struct op
 			   &(struct op_call_tree_options){ inlined, collapse_recursion });
 }
 
+void op_report_warn_of_pairs(const struct op_report_input *input)
+{
+	if (input->profile->calls.count)
+		op_cli_say(
+			"warning: the recording has only pairs of caller and callee, not stacks; "
+			"'opreport -c' shows them");
+}
+
 void op_report_input_cleanup(struct op_report_input *input)
 {
 	op_columns_cleanup(&input->columns);

@@ -78,6 +78,8 @@ OP_CHECK struct op_error *op_report_input_select(struct op_report_input *input,
 						 const char *const *words, unsigned detail);
 // Fills a zeroed tree as the options ask. It needs OP_LOAD_STACKS, and for `inlined` OP_LOAD_LINES.
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree);
+// For what shows whole stacks: warns if the recording has call arcs in their place.
+void op_report_warn_of_pairs(const struct op_report_input *input);
 void op_report_input_cleanup(struct op_report_input *input);
 
 // Writes a finished report to the file, or with no path to stdout. A regular file ends up whole

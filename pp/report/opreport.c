@@ -130,6 +130,7 @@ static void add_tree(struct op_buffer *report, struct op_report_input *input,
 		*view, inverted, input->has_threshold || format != TEXT ? 0 : rows_on_screen()
 	};
 
+	op_report_warn_of_pairs(input);
 	op_report_input_tree(input, true, &calls);
 	if (inverted)
 		op_call_tree_invert(&calls);

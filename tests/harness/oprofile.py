@@ -39,25 +39,26 @@ def _line_table(address: int, piece: Code) -> bytes:
     for row in piece.lines:
         program += bytes([2, row[0] - offset, 3, row[1] - line, 1])
         offset, line = row
-    program += bytes([2, len(piece.code) - offset]) + extended(1, b"")
+    program += extended(1, b"")
     prologue = struct.pack("<BBbBB9B2x", 1, 1, -5, 14, 10, 0, 1, 1, 1, 1, 0, 0, 0, 1)
     return _sized(b"\2\0" + _sized(prologue) + program)
 
 
 def jit_object(path: Path, address: int, pieces: Sequence[Code]) -> Path:
-    """A .jo for x86-64: a relocatable file whose symbols have no sizes, and whose DWARF units
-    have no address ranges and define their files in the line program."""
-    text = info = lines = b""
+    """A .jo for x86-64: a relocatable file with OProfile's quirks: symbols have no sizes, units
+    have no address ranges, abbreviations lack their ends, and line tables end on their last row."""
+    text = info = abbreviations = lines = b""
     names, symbols = b"\0", bytes(24)
     for piece in pieces:
         symbols += struct.pack("<IBBHQQ", len(names), 0x12, 0, 1, len(text), 0)
         names += piece.name.encode() + b"\0"
         if piece.lines:
             info += _sized(struct.pack("<HIBBI", 2, 0, 8, 1, len(lines)))
+            abbreviations += b"\1\x11\1\x10\6\0"
             lines += _line_table(address + len(text), piece)
         text += piece.code
     sections = [(".text.0", 1, text), (".symtab", 2, symbols), (".debug_info", 1, info),
-                (".debug_abbrev", 1, b"\1\x11\1\x10\6\0\0\0"), (".debug_line", 1, lines)]
+                (".debug_abbrev", 1, abbreviations), (".debug_line", 1, lines)]
     names += b"".join(name.encode() + b"\0" for name, _, _ in sections) + b".strtab\0"
     sections.append((".strtab", 3, names))
     headers, body = bytes(64), b""
