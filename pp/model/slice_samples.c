@@ -19,6 +19,7 @@ struct translator {
 	op_u32_vector frames; // to a location with stacks, else straight to a node
 	op_u32_vector nodes;
 	struct op_map contexts; // by the table's context, the stack's end and the CPU
+	struct op_map leaves; // from leaf_key() to a node, since every new table repeats its frames
 	op_u32_vector pending;
 	OP_VECTOR(struct op_profile_sample) batch;
 };
@@ -29,6 +30,7 @@ static void translator_cleanup(struct translator *translator)
 		op_jit_frames_free(translator->jit);
 	op_vector_cleanup(&translator->frames);
 	op_vector_cleanup(&translator->nodes);
+	op_map_cleanup(&translator->leaves);
 	op_vector_cleanup(&translator->pending);
 	op_vector_cleanup(&translator->batch);
 	op_map_cleanup(&translator->contexts);
@@ -68,6 +70,30 @@ static uint32_t locate(struct translator *translator, const struct op_frame *fra
 	return op_profile_add_marker(translator->profile, OP_MARKER_UNKNOWN);
 }
 
+// Not 0 if the frame means the same in every table of the slice.
+static uint64_t leaf_key(const struct op_slice *slice, const struct op_frame *frame)
+{
+	if (frame->kind != OP_FRAME_ADDRESS || frame->offset > UINT32_MAX || slice->live)
+		return 0;
+	const struct op_stored_image *image = op_map_get_pointer(&slice->images, frame->owner);
+	return image && image->id && image->info.kind == OP_IMAGE_FILE ?
+		       op_pair(frame->owner, frame->offset) :
+		       0;
+}
+
+static uint32_t add_leaf(struct translator *translator, const struct op_frame *frame)
+{
+	uint64_t key = leaf_key(translator->slice, frame);
+	uint32_t node = op_map_get(&translator->leaves, key);
+
+	if (node)
+		return node;
+	node = op_profile_add_node(translator->profile, 0, locate(translator, frame));
+	if (key)
+		op_map_put(&translator->leaves, key, node);
+	return node;
+}
+
 static uint32_t translate_leaf(struct translator *translator, const struct op_sample_table *table,
 			       uint32_t node)
 {
@@ -75,8 +101,7 @@ static uint32_t translate_leaf(struct translator *translator, const struct op_sa
 	uint32_t *leaf = &translator->frames.items[frame];
 
 	if (!*leaf)
-		*leaf = op_profile_add_node(translator->profile, 0,
-					    locate(translator, &table->frames.items[frame]));
+		*leaf = add_leaf(translator, &table->frames.items[frame]);
 	return *leaf;
 }
 
