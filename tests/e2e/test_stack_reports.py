@@ -224,7 +224,7 @@ def test_event_tag(shell, workloads):
     (["opexport", "--focus=no_such_function"], "no stack passes"),
     (["opreport", "-c", "--tree"], "give one"),
     (["opreport", "--verbose=x"], "takes stats"),
-    (["opexport", "event:x"], "it recorded event:"),
+    (["opexport", "event:x"], "the recording holds event:"),
     (["opexport", "--format=x"], "choose from: "),
     (["opexport", "-o", "out.x"], "give --format"),
 ])
