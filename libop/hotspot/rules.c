@@ -8,6 +8,7 @@ enum {
 	// How many instructions are followed.
 	METHOD_BUDGET = 40,
 	CALL_SITE_BUDGET = 12,
+	SPILL_BUDGET = 160, // enough to save and restore every register around a call
 	STUB_BUDGET = 1500,
 	INTERPRETER_BUDGET = 200,
 	UNPACKING_BUDGET = 16,
@@ -24,6 +25,7 @@ struct search {
 	struct op_value pushed; // by an adapter, since it aligned the stack
 	// For methods.
 	size_t prologue_end; // 0 if the search starts after it
+	bool sp_moved;
 	int32_t last_sp;
 	unsigned run;
 	int32_t highest_steady_sp;
@@ -106,6 +108,7 @@ static enum op_verdict follow_method(void *context, const struct op_machine *mac
 	if (leaves_code(search, offset, instruction) && fp.reg == cpu->sp && fp.loads == 1 &&
 	    fp.offsets[0] < sp.offsets[0] && tail_call_step(search, machine))
 		return OP_EXPLORE_FOUND;
+	search->sp_moved |= sp.offsets[0] != 0;
 	search->run = sp.offsets[0] == search->last_sp ? search->run + 1 : 1;
 	search->last_sp = sp.offsets[0];
 	if (search->run == STEADY_RUN && sp.offsets[0] > search->highest_steady_sp) {
@@ -143,8 +146,12 @@ static void find_method_rule(struct search *search, uint32_t start, bool is_call
 		search->prologue_end = layout->frame_complete;
 	else if (!is_caller && layout->osr_entry && start - layout->osr_entry < OSR_PROLOGUE_SIZE)
 		search->prologue_end = layout->osr_entry + OSR_PROLOGUE_SIZE;
-	op_explore(search->cpu, search->code->bytes, start,
-		   is_caller ? CALL_SITE_BUDGET : METHOD_BUDGET, follow_method, search);
+	if (op_explore(search->cpu, search->code->bytes, start,
+		       is_caller ? CALL_SITE_BUDGET : METHOD_BUDGET, follow_method, search) ||
+	    !search->sp_moved)
+		return;
+	search->run = 0;
+	op_explore(search->cpu, search->code->bytes, start, SPILL_BUDGET, follow_method, search);
 }
 
 // A stub that passes an exception to the caller's handler pops the return address first.
@@ -165,36 +172,25 @@ static bool handler_jump_step(struct search *search, const struct op_machine *ma
 	return false;
 }
 
-// These stubs end by jumping to a handler in the frame that threw or called, with the stack pointer
-// just above the slot of the return address.
-static bool passes_exception(const struct op_code *code)
-{
-	return strcasestr(code->name, "exception") || strstr(code->name, "rethrow");
-}
-
-static bool pops_handler(const struct op_code *code)
-{
-	return strstr(code->name, "handle_exception_from_callee");
-}
-
-// The stub's last instructions, once the return address is off the stack. C1's has replaced it with
-// the handler's own address; the others hand it to the handler in a register.
+// These stubs pop the slot of the return address and jump to a handler in the same frame. C1's has
+// put the handler's own address there; the others hand the return address on in a register.
 static bool exception_exit_step(struct search *search, const struct op_machine *machine,
 				const struct op_instruction *jump)
 {
 	const struct op_cpu *cpu = search->cpu;
-	bool popped = is_unchanged(machine, cpu->sp);
+	const char *name = search->code->name;
+	bool pops_handler = strstr(name, "handle_exception_from_callee");
+	struct op_value pc = op_value_at(OP_CFA, -8);
 
-	if (cpu->link != OP_NO_REGISTER || jump->via == OP_NO_REGISTER)
+	if (cpu->link != OP_NO_REGISTER || jump->via == OP_NO_REGISTER ||
+	    !(strcasestr(name, "exception") || strstr(name, "rethrow")))
 		return false;
-	if (pops_handler(search->code))
-		return op_machine_step(cpu, machine,
-				       popped ? machine->registers[jump->via] :
-						op_value_at(OP_CFA, -8),
-				       &search->rule.step);
-	return popped && passes_exception(search->code) &&
-	       op_machine_step(cpu, machine, op_value_of(search->hotspot->throwing_pc, 0),
-			       &search->rule.step);
+	if (is_unchanged(machine, cpu->sp))
+		pc = pops_handler ? machine->registers[jump->via] :
+				    op_value_of(search->hotspot->throwing_pc, 0);
+	else if (!pops_handler && !strstr(name, "ExceptionBlob"))
+		return false;
+	return op_machine_step(cpu, machine, pc, &search->rule.step);
 }
 
 // Stubs that do not return end by jumping to a callee or a handler.

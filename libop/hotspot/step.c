@@ -17,8 +17,10 @@ static enum op_stack_end step_compiled(struct op_walk *walk, const struct op_rul
 	const struct op_cpu *cpu = walk->state.cpu;
 	bool is_stub = rule->kind == OP_HOTSPOT_STUB;
 	// The safepoint stub makes it look as if the polling instruction had called it.
-	enum op_stack_end end = op_walk_try(
-		walk, &rule->step, is_stub && rule->detail ? OP_ANY_CODE : OP_LIKELY_CALLER);
+	enum op_scrutiny for_stub = rule->detail ? OP_ANY_CODE : OP_LIKELY_CALLER;
+	// Native code reaches a method only through a stub.
+	enum op_stack_end end =
+		op_walk_try(walk, &rule->step, is_stub ? for_stub : OP_LIKELY_GENERATED_CALLER);
 
 	if (end == OP_WALK_ON || (end == OP_END_COPY_EXHAUSTED && !walk->state.interrupted))
 		return end;
@@ -35,12 +37,17 @@ static enum op_stack_end step_compiled(struct op_walk *walk, const struct op_rul
 		{ is_stub, unpatched },
 		{ walk->state.interrupted, op_step_frameless(cpu) },
 		{ rule->detail > 0, op_step_fixed_frame(cpu, rule->detail) },
+		// String.compareTo keeps a word pushed all through its loops.
+		{ walk->state.interrupted && !is_stub && rule->detail > 0,
+		  op_step_fixed_frame(cpu, (int32_t)((uint32_t)rule->detail + 8)) },
 		{ walk->state.interrupted && !is_stub, op_step_fixed_frame(cpu, 16) },
 		{ is_stub, op_step_frame_pointer(cpu) },
 	};
 	for (size_t i = 0; i < OP_LENGTH(shapes); i++)
 		if (shapes[i].possible &&
-		    op_walk_try(walk, &shapes[i].step, OP_CERTAIN_CALLER) == OP_WALK_ON)
+		    op_walk_try(walk, &shapes[i].step,
+				is_stub ? OP_CERTAIN_CALLER : OP_CERTAIN_GENERATED_CALLER) ==
+			    OP_WALK_ON)
 			return OP_WALK_ON;
 	return end;
 }

@@ -13,8 +13,13 @@ static bool passes(struct op_walk *walk, uint64_t pc, enum op_scrutiny scrutiny)
 {
 	const struct op_walk_site *site = walk->site(walk, pc - 1, true);
 
-	return site && (site->follows_call || scrutiny == OP_ANY_CODE ||
-			(scrutiny == OP_LIKELY_CALLER && !site->rule));
+	if (!site || scrutiny == OP_ANY_CODE)
+		return site;
+	if (!site->rule)
+		return scrutiny == OP_LIKELY_CALLER || scrutiny == OP_LIKELY_GENERATED_CALLER;
+	return site->follows_call &&
+	       (site->frame.kind == OP_FRAME_CODE || scrutiny == OP_LIKELY_CALLER ||
+		scrutiny == OP_CERTAIN_CALLER);
 }
 
 enum op_stack_end op_walk_try(struct op_walk *walk, const struct op_step *step,

@@ -41,6 +41,9 @@ enum op_scrutiny {
 	OP_ANY_CODE, // the caller's address is in executable memory
 	OP_LIKELY_CALLER, // and follows a call, or may yet turn out to
 	OP_CERTAIN_CALLER, // and is known to follow a call
+	// As those two, but never in a file's code.
+	OP_LIKELY_GENERATED_CALLER,
+	OP_CERTAIN_GENERATED_CALLER,
 };
 
 // Takes a step if where it leads passes the scrutiny, and gives OP_WALK_ON; else why not.

@@ -152,6 +152,8 @@ UNIT_TEST(the_exception_blob_has_its_caller_in_a_register_at_both_ends)
 
 	assert_step(stub_step("ExceptionBlob", bytes, 0), op_value_of(RSP, 0), op_value_of(RDX, 0));
 	assert_step(stub_step("ExceptionBlob", bytes, 1), op_value_of(RSP, 8), op_value_at(RSP, 0));
+	assert_step(stub_step("ExceptionBlob", bytes, 9), op_value_of(RSP, 16),
+		    op_value_at(OP_CFA, -8));
 	assert_step(stub_step("ExceptionBlob", bytes, 14), op_value_of(RSP, 0),
 		    op_value_of(RDX, 0));
 }
@@ -175,6 +177,57 @@ UNIT_TEST(a_method_has_its_frame_in_its_exception_handler_and_none_once_it_rethr
 	assert_step(step_at(code, layout, 15), op_value_of(RSP, 64), op_value_at(OP_CFA, -8));
 }
 
+// JDK 8 does this around a call to compute a sine.
+UNIT_TEST(a_method_that_saves_every_register_is_followed_until_it_restores_them)
+{
+	static const uint8_t add_0x40[] = { 0x48, 0x83, 0xc4, 0x40 };
+	uint8_t bytes[100];
+	struct op_code code = { .name = "m", .bytes = { bytes, sizeof(bytes) } };
+
+	memset(bytes, 0x90, sizeof(bytes));
+	memcpy(bytes + 20, add_0x40, sizeof(add_0x40));
+	memcpy(bytes + 70, add_0x40, sizeof(add_0x40));
+	assert_step(step_at(code, (struct op_hotspot_layout){ .frame_size = 32 }, 1),
+		    op_value_of(RSP, 32 + 0x80), op_value_at(OP_CFA, -8));
+}
+
+enum { IN_METHOD = 0x1000, IN_LIBRARY = 0x2000, IN_CALLER = 0x3000 };
+
+static const struct op_walk_site *three_sites(struct op_walk *walk, uint64_t address,
+					      bool is_caller)
+{
+	static const struct op_rule root = { .kind = OP_RULE_ROOT };
+	static const struct op_walk_site sites[] = {
+		{ { OP_FRAME_CODE, 1, 0 }, &only_rule, true },
+		{ { OP_FRAME_ADDRESS, 2, 0 }, &root, true },
+		{ { OP_FRAME_CODE, 3, 0 }, &root, true },
+	};
+	uint64_t index = (address + is_caller) / IN_METHOD - 1;
+
+	(void)walk;
+	return index < OP_LENGTH(sites) ? &sites[index] : NULL;
+}
+
+UNIT_TEST(a_method_with_a_word_pushed_is_not_taken_for_called_by_native_code)
+{
+	static struct op_frame frames[OP_STACK_DEPTH_LIMIT];
+	static const uint64_t stack[] = { 0, 0, 0, IN_LIBRARY, IN_CALLER };
+	struct op_walk walk = { .site = three_sites,
+				.runtime_step = hotspot_step,
+				.frames = frames };
+	uint64_t registers[OP_REGISTER_COUNT];
+
+	for (size_t i = 0; i < OP_LENGTH(registers); i++)
+		registers[i] = IN_METHOD;
+	only_rule = (struct op_rule){ OP_HOTSPOT_METHOD, .detail = 32,
+				      .step = op_step_fixed_frame(&op_cpu_x86_64, 32) };
+	op_unwind_begin(&walk.state, &op_cpu_x86_64, registers,
+			(struct op_bytes){ (const uint8_t *)stack, sizeof(stack) });
+	assert_int_equal(op_walk_run(&walk), OP_END_ROOT);
+	assert_int_equal(walk.depth, 2);
+	assert_int_equal(frames[1].owner, 3);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -186,6 +239,10 @@ int main(void)
 		cmocka_unit_test(the_exception_blob_has_its_caller_in_a_register_at_both_ends),
 		cmocka_unit_test(
 			a_method_has_its_frame_in_its_exception_handler_and_none_once_it_rethrows),
+		cmocka_unit_test(
+			a_method_that_saves_every_register_is_followed_until_it_restores_them),
+		cmocka_unit_test(
+			a_method_with_a_word_pushed_is_not_taken_for_called_by_native_code),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
