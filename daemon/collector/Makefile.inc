@@ -14,6 +14,8 @@ libdaemon_a_SOURCES += \
 	%D%/jit_discovery.h \
 	%D%/jvm.c \
 	%D%/jvm.h \
+	%D%/jvm_code.c \
+	%D%/jvm_code.h \
 	%D%/kernel_frames.c \
 	%D%/kernel_frames.h \
 	%D%/naming.c \

@@ -17,6 +17,7 @@ enum { MANY_EXITS = 100 };
 // Milliseconds between steps.
 enum {
 	SOON = 2, // also gathers a burst of records into one step
+	IN_A_HURRY = 10,
 	WHILE_BUSY = 100, // what a sample refers to in a live process must be read promptly
 	WHILE_IDLE = 250,
 };
@@ -102,6 +103,13 @@ struct op_error *op_collector_begin_slice(struct op_collector *collector)
 	return NULL;
 }
 
+static int pause_length(const struct op_collector *collector)
+{
+	if (collector->context.horizon < collector->context.hurry_until)
+		return IN_A_HURRY;
+	return collector->busy ? WHILE_BUSY : WHILE_IDLE;
+}
+
 void op_collector_wait(struct op_collector *collector, struct pollfd *fds, size_t count)
 {
 	op_auto_free struct pollfd *all = op_alloc(count + 1, sizeof(*all));
@@ -110,10 +118,7 @@ void op_collector_wait(struct op_collector *collector, struct pollfd *fds, size_
 	for (size_t i = 0; i < count; i++)
 		all[i] = (struct pollfd){ .fd = fds[i].fd, .events = fds[i].events };
 	all[count] = (struct pollfd){ .fd = collector->source->wake_fd, .events = POLLIN };
-	int ready = poll(all, count + !soon,
-			 soon		 ? SOON :
-			 collector->busy ? WHILE_BUSY :
-					   WHILE_IDLE);
+	int ready = poll(all, count + !soon, soon ? SOON : pause_length(collector));
 	if (ready == 1 && all[count].revents) {
 		collector->woken = op_now();
 		poll(all, count, SOON);

@@ -14,6 +14,7 @@ struct followed {
 	char *log;
 	struct op_map methods; // the source's ids to the code file's
 	uint64_t exiting; // since when its writer waits for us, or 0
+	bool exited;
 	bool damage_told;
 };
 
@@ -26,6 +27,7 @@ struct op_jit {
 	struct op_ranges unowned; // single addresses, with the time of their first sample
 	bool claiming;
 	bool doubt_told;
+	bool safepoints_told;
 };
 
 static struct followed *followed_of(struct op_jit *jit, const struct op_code_source *source)
@@ -43,6 +45,8 @@ static uint64_t copy_method(struct op_jit *jit, struct followed *followed, uint6
 	uint64_t copied = op_map_get(&followed->methods, id);
 	struct op_method method;
 
+	if (!followed->source->type->method)
+		return id;
 	if (copied || !followed->source->type->method(followed->source, id, &method))
 		return copied;
 	op_output_add_method(jit->process, &method);
@@ -64,6 +68,16 @@ static void copy_code(void *context, struct op_code_source *source, struct op_co
 	copy.flags = (copy.flags & ~OP_CODE_LATE) | (jit->claiming ? OP_CODE_LATE : 0);
 	op_output_add_code(jit->process, &copy);
 	code->id = copy.id;
+	if (code->flags & OP_CODE_SAFEPOINTS_ONLY && !jit->safepoints_told) {
+		jit->safepoints_told = true;
+		op_slice_notice(
+			&jit->context->slice, jit->process->id.tgid, "jvm-safepoints",
+			op_error_new(
+				"process %u is a JVM that kept debug data at safepoints only, so "
+				"its lines and inlined methods are approximate; start it with the "
+				"agent, or with -XX:+UnlockDiagnosticVMOptions -XX:+DebugNonSafepoints",
+				jit->process->id.tgid));
+	}
 	if (code->flags & OP_CODE_UNCERTAIN && !jit->doubt_told) {
 		jit->doubt_told = true;
 		op_slice_notice(
@@ -101,8 +115,13 @@ static void hear(void *context, struct op_code_source *source, const struct op_c
 	struct op_jit *jit = context;
 	struct op_thread *thread = op_process_thread(jit->process, event->tid);
 
-	if (event->type == OP_CODE_EXITING)
+	if (event->type == OP_CODE_EXITING) {
 		followed_of(jit, source)->exiting = OP_MIN(event->time, op_now());
+		followed_of(jit, source)->exited = true;
+	}
+	// Its log is full, or its agent was told to stop, and the process runs on.
+	if (event->type == OP_CODE_CLOSED && !followed_of(jit, source)->exited)
+		source->omits_unloads = true;
 	if (event->type == OP_CODE_THREAD_NAMED && thread && event->time >= thread->start) {
 		free(thread->name);
 		thread->name = op_strdup(event->text);
@@ -140,17 +159,40 @@ void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64
 				     jit->process->id.tgid, OP_CODE_SOURCE_LIMIT));
 }
 
-bool op_jit_has_source(const struct op_jit *jit, uint64_t key)
+struct op_code_source *op_jit_source(const struct op_jit *jit, uint64_t key)
 {
 	op_vector_each(followed, &jit->sources)
 		if (followed->key == key)
-			return true;
-	return false;
+			return followed->source;
+	return NULL;
 }
 
 size_t op_jit_source_count(const struct op_jit *jit)
 {
-	return jit->sources.count;
+	size_t count = 0;
+
+	op_vector_each(followed, &jit->sources)
+		count += !followed->source->omits_unloads;
+	return count;
+}
+
+bool op_jit_has_open_log(const struct op_jit *jit)
+{
+	op_vector_each(followed, &jit->sources)
+		if (!followed->source->secondary && !followed->source->omits_unloads)
+			return true;
+	return false;
+}
+
+void op_jit_load(struct op_jit *jit, const struct op_code_source *source, uint64_t address,
+		 uint32_t size)
+{
+	op_code_table_load(jit->table, source, address, size);
+}
+
+void op_jit_end(struct op_jit *jit, const struct op_live_code *live)
+{
+	op_code_table_end(jit->table, live);
 }
 
 void op_jit_free(struct op_jit *jit)

@@ -10,14 +10,21 @@ struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process
 // op_jit_free() may remove it from the jprof directory, or NULL.
 void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64_t key,
 		       const char *log);
-bool op_jit_has_source(const struct op_jit *jit, uint64_t key);
+struct op_code_source *op_jit_source(const struct op_jit *jit, uint64_t key); // or NULL
+// How many sources may yet report code.
 size_t op_jit_source_count(const struct op_jit *jit);
+// Whether one of them is our own agent's log.
+bool op_jit_has_open_log(const struct op_jit *jit);
 void op_jit_free(struct op_jit *jit);
 
 // Brings the code up to a sample's time.
 void op_jit_advance(struct op_jit *jit, uint64_t time);
 // The code at an address, which is then in the slice under its id; or NULL.
 const struct op_live_code *op_jit_find(struct op_jit *jit, uint64_t address);
+// As op_code_table_load() and op_code_table_end().
+void op_jit_load(struct op_jit *jit, const struct op_code_source *source, uint64_t address,
+		 uint32_t size);
+void op_jit_end(struct op_jit *jit, const struct op_live_code *live);
 // A frame was stored as anonymous. If code is reported there soon after, it gets that frame too.
 void op_jit_note_unowned(struct op_jit *jit, uint64_t address, uint64_t time);
 

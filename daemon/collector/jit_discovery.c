@@ -63,7 +63,7 @@ static const struct kind *kind_named(const char *path)
 
 static bool is_followed(const struct op_process *process, uint64_t inode)
 {
-	return process->jit && op_jit_has_source(process->jit, inode);
+	return process->jit && op_jit_source(process->jit, inode);
 }
 
 static struct op_error *check_owner(const struct found *found, uid_t user)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/collector/jit.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/hotspot/method.h"
@@ -10,11 +11,13 @@
 // soon while it is new, and less often once it has lasted.
 #define LONGEST_TRUST OP_SECOND
 #define RETRY_INTERVAL (100 * OP_MILLISECOND)
-enum { METHOD_LIMIT = 1 << 17 };
+enum { METHOD_LIMIT = 1 << 17, NAMES_LIMIT = 32 << 20 };
 
 struct method {
 	uint32_t id; // in the code file
+	uint32_t name; // in `names`
 	uint64_t first_seen;
+	uint64_t checked;
 	uint64_t trusted_until;
 	struct op_hotspot_method_mark mark;
 };
@@ -26,6 +29,9 @@ struct op_jvm {
 	uint64_t next_attempt;
 	int denial; // the errno of a read that failed through no fault of its address
 	bool told_unknown;
+	bool reuses_methods; // one has been seen to make way for another
+	struct op_memory_reader fresh;
+	struct op_buffer names;
 	struct op_hotspot_tables tables;
 	struct op_hotspot_method_reader reader;
 	struct op_map by_address; // to the index plus one
@@ -48,6 +54,7 @@ void op_jvm_forget(struct op_jvm *jvm)
 		return;
 	op_map_cleanup(&jvm->by_address);
 	op_vector_cleanup(&jvm->methods);
+	op_buffer_cleanup(&jvm->names);
 	jvm->told_unknown = false;
 	if (jvm->state == UNREADABLE)
 		jvm->state = UNOPENED;
@@ -91,6 +98,18 @@ static bool read_memory(void *context, uint64_t address, void *data, size_t size
 						     address, data, size));
 }
 
+static bool read_fresh_memory(void *context, uint64_t address, void *data, size_t size)
+{
+	struct op_jvm *jvm = context;
+
+	return op_proc_read_memory((pid_t)jvm->process->running_tid, address, data, size);
+}
+
+const struct op_memory_reader *op_jvm_fresh_memory(const struct op_process *process)
+{
+	return &process->jvm->fresh;
+}
+
 struct library {
 	const struct op_elf *elf;
 	uint64_t bias;
@@ -126,6 +145,18 @@ static bool find_libjvm(struct op_collector_context *context, struct op_process 
 	return false;
 }
 
+uint64_t op_jvm_symbol(struct op_collector_context *context, struct op_process *process,
+		       const char *name)
+{
+	struct library library;
+	uint64_t address;
+
+	return find_libjvm(context, process, &library) &&
+			       op_elf_find_symbol(library.elf, name, &address) ?
+		       address + library.bias :
+		       0;
+}
+
 static void give_up(struct op_collector_context *context, struct op_jvm *jvm)
 {
 	uint32_t tgid = jvm->process->id.tgid;
@@ -133,19 +164,20 @@ static void give_up(struct op_collector_context *context, struct op_jvm *jvm)
 	jvm->state = UNREADABLE;
 	if (jvm->denial == ESRCH)
 		return;
+	op_auto_free char *loss =
+		op_format(jvm->process->jit && op_jit_has_open_log(jvm->process->jit) ?
+				  "interpreted methods of process %u show as [interpreted]" :
+				  "the Java code of process %u has no names",
+			  tgid);
 	op_slice_notice(
 		&context->slice, tgid, "jvm-memory",
 		jvm->denial ?
-			op_error_remedy(
-				op_error_sys(jvm->denial,
-					     "interpreted methods of process %u show as "
-					     "[interpreted], because its memory cannot be read",
-					     tgid),
-				"profile as root, or as its user with "
-				"kernel.yama.ptrace_scope=0") :
-			op_error_new("interpreted methods of process %u show as [interpreted], "
-				     "because opscope does not understand this JVM's tables",
-				     tgid));
+			op_error_remedy(op_error_sys(jvm->denial,
+						     "%s, because its memory cannot be read", loss),
+					"profile as root, or as its user with "
+					"kernel.yama.ptrace_scope=0") :
+			op_error_new("%s, because opscope does not understand this JVM's tables",
+				     loss));
 }
 
 static bool open_tables(struct op_collector_context *context, struct op_jvm *jvm)
@@ -156,8 +188,10 @@ static bool open_tables(struct op_collector_context *context, struct op_jvm *jvm
 		return jvm->state == READABLE;
 	jvm->next_attempt = context->horizon + RETRY_INTERVAL;
 	jvm->denial = 0;
-	if (find_libjvm(context, jvm->process, &library) &&
-	    op_hotspot_tables_read(&jvm->tables, (struct op_memory_reader){ read_memory, jvm },
+	jvm->fresh = (struct op_memory_reader){ read_fresh_memory, jvm };
+	if (!find_libjvm(context, jvm->process, &library))
+		return false;
+	if (op_hotspot_tables_read(&jvm->tables, (struct op_memory_reader){ read_memory, jvm },
 				   find_export, &library) &&
 	    op_hotspot_methods_are_understood(&jvm->tables))
 		jvm->state = READABLE;
@@ -166,41 +200,74 @@ static bool open_tables(struct op_collector_context *context, struct op_jvm *jvm
 	return jvm->state == READABLE;
 }
 
-static bool still_holds(struct op_jvm *jvm, struct method *method, uint64_t now)
+const struct op_hotspot_tables *op_jvm_tables(struct op_collector_context *context,
+					      struct op_process *process)
+{
+	struct op_jvm *jvm = jvm_of(context, process);
+
+	return open_tables(context, jvm) ? &jvm->tables : NULL;
+}
+
+uint64_t op_jvm_trust(uint64_t since, uint64_t now)
+{
+	return now + OP_MIN(now - OP_MIN(since, now), LONGEST_TRUST);
+}
+
+static bool still_holds(struct op_jvm *jvm, struct method *method, uint64_t now, bool verify)
 {
 	uint8_t witnessed[OP_HOTSPOT_WITNESSED_LIMIT];
 	size_t size;
 
-	if (now < method->trusted_until)
+	if (now <= (verify ? method->checked : method->trusted_until))
 		return true;
 	jvm->denial = 0;
 	if (!note_result(jvm, op_proc_read_spans((pid_t)jvm->process->running_tid,
 						 method->mark.witnesses, OP_HOTSPOT_WITNESSES,
 						 witnessed, &size)))
 		return jvm->denial; // a JVM that has gone changes no more
-	method->trusted_until = now + 1 + OP_MIN(now - method->first_seen, LONGEST_TRUST);
+	method->checked = now;
+	method->trusted_until = op_jvm_trust(method->first_seen, now);
 	return op_hash(witnessed, size) == method->mark.hash;
 }
 
-static const struct method *find_method(struct op_jvm *jvm, uint64_t address, uint64_t now)
+static const struct method *find_method(struct op_jvm *jvm, uint64_t address, uint64_t now,
+					bool verify)
 {
 	uint64_t number = op_map_get(&jvm->by_address, address);
-	struct method method = { .first_seen = now, .trusted_until = now + 1 };
+	struct method method = { .first_seen = now, .checked = now, .trusted_until = now };
 	struct op_method description;
 
-	if (number && still_holds(jvm, &jvm->methods.items[number - 1], now))
+	if (number && still_holds(jvm, &jvm->methods.items[number - 1], now, verify))
 		return &jvm->methods.items[number - 1];
+	jvm->reuses_methods |= number != 0;
 	op_map_put(&jvm->by_address, address, 0);
 	jvm->denial = 0;
 	if (!op_hotspot_read_method(&jvm->reader, &jvm->tables, address, &description,
 				    &method.mark))
 		return NULL;
-	if (jvm->methods.count >= METHOD_LIMIT)
+	if (jvm->methods.count >= METHOD_LIMIT || jvm->names.size >= NAMES_LIMIT)
 		op_jvm_forget(jvm);
 	op_output_add_method(jvm->process, &description);
 	method.id = description.id;
+	method.name = jvm->names.size;
+	op_buffer_string(&jvm->names, description.name);
+	if (jvm->names.failed)
+		op_out_of_memory();
 	op_map_put(&jvm->by_address, address, op_vector_push(&jvm->methods, method) + 1);
 	return &op_vector_last(&jvm->methods);
+}
+
+uint32_t op_jvm_method(struct op_collector_context *context, struct op_process *process,
+		       uint64_t address, bool verify, const char **name)
+{
+	struct op_jvm *jvm = process->jvm;
+	const struct method *method =
+		find_method(jvm, address, context->horizon, verify || jvm->reuses_methods);
+
+	if (!method)
+		return 0;
+	*name = (const char *)jvm->names.data + method->name;
+	return method->id;
 }
 
 bool op_jvm_name_frame(struct op_collector_context *context, struct op_process *process,
@@ -210,7 +277,7 @@ bool op_jvm_name_frame(struct op_collector_context *context, struct op_process *
 
 	if (!open_tables(context, jvm))
 		return true;
-	const struct method *method = find_method(jvm, found->method, context->horizon);
+	const struct method *method = find_method(jvm, found->method, context->horizon, false);
 	if (!method) {
 		if (jvm->denial && jvm->denial != ESRCH)
 			give_up(context, jvm);

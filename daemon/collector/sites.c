@@ -1,5 +1,6 @@
 #include "daemon/collector/sites.h"
 
+#include "daemon/collector/jvm_code.h"
 #include "libop/base/intern.h"
 #include "libop/hotspot/layout.h"
 #include "libop/hotspot/rules.h"
@@ -118,6 +119,28 @@ static struct site in_image(struct op_images *images, struct op_sites *sites,
 					 follows_call } };
 }
 
+static bool still_holds(struct op_collector_context *context, struct op_process *process,
+			const struct op_live_code *live, uint64_t address, bool is_caller)
+{
+	return !live->ended && (!op_jvm_code_is_due(live, context->horizon, is_caller) ||
+				op_jvm_code_check(context, process, live, address));
+}
+
+// A JVM's own tables say more than a log that was not written for them.
+static const struct op_live_code *find_code(struct op_collector_context *context,
+					    struct op_process *process, uint64_t address,
+					    bool is_caller)
+{
+	const struct op_live_code *live = process->jit ? op_jit_find(process->jit, address) : NULL;
+
+	if (live && !still_holds(context, process, live, address, is_caller))
+		live = NULL;
+	if (live && op_hotspot_owns(&live->code))
+		return live;
+	const struct op_live_code *read = op_jvm_code_find(context, process, address);
+	return read ? read : live;
+}
+
 static __attribute__((noinline)) const struct op_walk_site *
 learn(struct op_collector_context *context, struct op_process *process, uint64_t address,
       bool is_caller)
@@ -130,7 +153,7 @@ learn(struct op_collector_context *context, struct op_process *process, uint64_t
 	op_process_load_image(process, context->images, range);
 	const struct op_mapped *mapped = op_mapped_of(range);
 	const struct op_live_code *live =
-		process->jit && !mapped->image->elf ? op_jit_find(process->jit, address) : NULL;
+		mapped->image->elf ? NULL : find_code(context, process, address, is_caller);
 	if (!live && mapped->image->info.kind == OP_IMAGE_ANONYMOUS)
 		return &unowned;
 	if (!process->sites)
@@ -150,7 +173,8 @@ const struct op_walk_site *op_site_at(struct op_collector_context *context,
 		return NULL;
 	const struct site *site =
 		process->sites ? probe(process->sites, key_of(address, is_caller)) : NULL;
-	if (site && site->key && !(site->code && site->code->ended))
+	if (site && site->key &&
+	    (!site->code || still_holds(context, process, site->code, address, is_caller)))
 		return &site->known;
 	return learn(context, process, address, is_caller);
 }

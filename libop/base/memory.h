@@ -5,6 +5,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "libop/base/buffer.h"
+
 struct op_memory_reader {
 	bool (*read)(void *context, uint64_t address, void *data, size_t size); // all or nothing
 	void *context;
@@ -28,4 +30,15 @@ static inline uint64_t op_memory_number(const struct op_memory_reader *memory, u
 	uint64_t number = 0;
 
 	return op_memory_read(memory, address, &number, size) ? number : 0;
+}
+
+static inline bool op_memory_append(const struct op_memory_reader *memory, uint64_t address,
+				    size_t size, struct op_buffer *out)
+{
+	uint8_t *room = op_buffer_room(out, size);
+
+	if (!room || !op_memory_read(memory, address, room, size))
+		return false;
+	out->size += size;
+	return true;
 }

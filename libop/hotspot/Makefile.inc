@@ -9,8 +9,14 @@ LIBC_ONLY_SOURCES += \
 libop_a_SOURCES += \
 	%D%/aarch64.c \
 	%D%/cpu.h \
+	%D%/debug_info.c \
+	%D%/debug_info.h \
+	%D%/flags.c \
+	%D%/flags.h \
 	%D%/method.c \
 	%D%/method.h \
+	%D%/routines.c \
+	%D%/routines.h \
 	%D%/rules.c \
 	%D%/rules.h \
 	%D%/step.c \

@@ -81,8 +81,8 @@ static uint64_t find_block(const struct op_hotspot_tables *tables,
 	return 0;
 }
 
-static int64_t header_field(const struct op_hotspot_tables *tables,
-			    const struct op_hotspot_blob *blob, enum op_hotspot_field field)
+int64_t op_hotspot_blob_field(const struct op_hotspot_tables *tables,
+			      const struct op_hotspot_blob *blob, enum op_hotspot_field field)
 {
 	return op_hotspot_get(tables, (struct op_bytes){ blob->header, blob->header_size }, field);
 }
@@ -90,7 +90,7 @@ static int64_t header_field(const struct op_hotspot_tables *tables,
 uint64_t op_hotspot_blob_place(const struct op_hotspot_tables *tables,
 			       const struct op_hotspot_blob *blob, enum op_hotspot_field field)
 {
-	return header_field(tables, blob, field) +
+	return op_hotspot_blob_field(tables, blob, field) +
 	       (tables->fields[field].size == 8 ? 0 : blob->address);
 }
 
@@ -106,12 +106,13 @@ void op_hotspot_describe_method(const struct op_hotspot_tables *tables,
 				struct op_hotspot_blob *blob)
 {
 	struct op_hotspot_layout *layout = &blob->layout;
-	int64_t original_pc = header_field(tables, blob, OP_HS_NMETHOD_ORIGINAL_PC);
+	int64_t original_pc = op_hotspot_blob_field(tables, blob, OP_HS_NMETHOD_ORIGINAL_PC);
 
-	blob->method = header_field(tables, blob, OP_HS_NMETHOD_METHOD);
-	blob->compile_id = header_field(tables, blob, OP_HS_NMETHOD_COMPILE_ID);
-	blob->tier = header_field(tables, blob, OP_HS_NMETHOD_TIER);
-	blob->is_osr = header_field(tables, blob, OP_HS_NMETHOD_ENTRY_BCI) != NORMAL_ENTRY_BCI;
+	blob->method = op_hotspot_blob_field(tables, blob, OP_HS_NMETHOD_METHOD);
+	blob->compile_id = op_hotspot_blob_field(tables, blob, OP_HS_NMETHOD_COMPILE_ID);
+	blob->tier = op_hotspot_blob_field(tables, blob, OP_HS_NMETHOD_TIER);
+	blob->is_osr =
+		op_hotspot_blob_field(tables, blob, OP_HS_NMETHOD_ENTRY_BCI) != NORMAL_ENTRY_BCI;
 	if (blob->is_osr)
 		layout->osr_entry = code_offset(tables, blob, OP_HS_NMETHOD_OSR_ENTRY);
 	layout->stubs = code_offset(tables, blob, OP_HS_NMETHOD_STUBS);
@@ -131,9 +132,9 @@ static bool read_blob(const struct op_hotspot_tables *tables, uint64_t block, ui
 	blob->header_size = OP_MIN(op_hotspot_at(tables, OP_HS_NMETHOD_SIZE), high - blob->address);
 	if (!op_memory_read(&tables->memory, blob->address, blob->header, blob->header_size))
 		return false;
-	uint64_t size = header_field(tables, blob, OP_HS_BLOB_SIZE);
-	int64_t words = header_field(tables, blob, OP_HS_BLOB_FRAME_WORDS);
-	int64_t complete = header_field(tables, blob, OP_HS_BLOB_FRAME_COMPLETE);
+	uint64_t size = op_hotspot_blob_field(tables, blob, OP_HS_BLOB_SIZE);
+	int64_t words = op_hotspot_blob_field(tables, blob, OP_HS_BLOB_FRAME_WORDS);
+	int64_t complete = op_hotspot_blob_field(tables, blob, OP_HS_BLOB_FRAME_COMPLETE);
 	blob->code_start = op_hotspot_blob_place(tables, blob, OP_HS_BLOB_CODE);
 	blob->code_end = op_hotspot_blob_place(tables, blob, OP_HS_BLOB_CODE_END);
 	blob->layout.frame_size = words > 0 && words < FRAME_WORDS_LIMIT ? words * 8 : 0;
@@ -160,4 +161,20 @@ bool op_hotspot_find_blob(const struct op_hotspot_cache *cache, uint64_t address
 		       address >= blob->code_start && address < blob->code_end;
 	}
 	return false;
+}
+
+bool op_hotspot_holds_compilation(const struct op_hotspot_tables *tables,
+				  const struct op_memory_reader *memory, uint64_t blob,
+				  uint32_t compile_id)
+{
+	uint8_t copy[OP_HOTSPOT_HEADER_LIMIT];
+	uint64_t before = op_hotspot_at(tables, OP_HS_BLOCK_SIZE);
+	uint64_t id = op_hotspot_at(tables, OP_HS_NMETHOD_COMPILE_ID);
+	struct op_bytes block = { copy, before + id + sizeof(compile_id) };
+
+	// A freed blob keeps its header while other code takes the rest of its block.
+	return before < sizeof(copy) && id < sizeof(copy) && block.size <= sizeof(copy) &&
+	       op_memory_read(memory, blob - before, copy, block.size) &&
+	       op_hotspot_get(tables, block, OP_HS_BLOCK_USED) &&
+	       !memcmp(copy + before + id, &compile_id, sizeof(compile_id));
 }

@@ -44,6 +44,12 @@ bool op_hotspot_find_blob(const struct op_hotspot_cache *cache, uint64_t address
 // Completes a blob that is known to be a compiled method or a native wrapper.
 void op_hotspot_describe_method(const struct op_hotspot_tables *tables,
 				struct op_hotspot_blob *blob);
+// Whether the blob at this address is still that compilation.
+bool op_hotspot_holds_compilation(const struct op_hotspot_tables *tables,
+				  const struct op_memory_reader *memory, uint64_t blob,
+				  uint32_t compile_id);
+int64_t op_hotspot_blob_field(const struct op_hotspot_tables *tables,
+			      const struct op_hotspot_blob *blob, enum op_hotspot_field field);
 // A place in the blob, which one JVM keeps as a pointer and another as an offset.
 uint64_t op_hotspot_blob_place(const struct op_hotspot_tables *tables,
 			       const struct op_hotspot_blob *blob, enum op_hotspot_field field);

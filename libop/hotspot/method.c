@@ -67,17 +67,6 @@ static uint64_t witnessed_pointer(struct reading *reading, uint64_t object,
 	return pointer;
 }
 
-static bool append_memory(const struct op_hotspot_tables *tables, uint64_t address, size_t size,
-			  struct op_buffer *out)
-{
-	uint8_t *room = op_buffer_room(out, size);
-
-	if (!room || !op_memory_read(&tables->memory, address, room, size))
-		return false;
-	out->size += size;
-	return true;
-}
-
 static bool append_symbol(const struct op_hotspot_tables *tables, uint64_t symbol,
 			  struct op_buffer *out)
 {
@@ -95,7 +84,7 @@ static bool append_symbol(const struct op_hotspot_tables *tables, uint64_t symbo
 			   op_hotspot_get(tables, start, OP_HS_SYMBOL_LENGTH_AND_COUNT) >> 16);
 	if (body + length <= start.size)
 		op_buffer_add(out, copy + body, length);
-	else if (!append_memory(tables, symbol + body, length, out))
+	else if (!op_memory_append(&tables->memory, symbol + body, length, out))
 		return false;
 	// Java's UTF-8 has no zero bytes.
 	return length && !out->failed && !memchr(out->data + before, 0, length);
@@ -163,8 +152,9 @@ static void read_lines(const struct reading *reading, struct op_bytes header)
 	uint32_t line = 0;
 
 	if (!(op_hotspot_get(tables, header, OP_HS_CONST_FLAGS) & HAS_LINE_TABLE) || end <= start ||
-	    !append_memory(tables, reading->mark->bytecodes + reading->mark->bytecode_size,
-			   OP_MIN(end - start, LINE_TABLE_LIMIT), &reader->scratch))
+	    !op_memory_append(&tables->memory,
+			      reading->mark->bytecodes + reading->mark->bytecode_size,
+			      OP_MIN(end - start, LINE_TABLE_LIMIT), &reader->scratch))
 		return;
 	struct op_cursor stream = op_cursor_over(reader->scratch.data, reader->scratch.size);
 	for (uint8_t entry; (entry = op_cursor_u8(&stream));) {

@@ -38,6 +38,23 @@
 			 "nmethod::_deopt_handler_offset nmethod::_deopt_handler_entry_offset") \
 	X(NMETHOD_DEOPT_MH, "CompiledMethod::_deopt_mh_handler_begin "                          \
 			    "nmethod::_deoptimize_mh_offset nmethod::_deopt_mh_handler_offset") \
+	X(BLOB_RELOCATION_SIZE, "CodeBlob::_relocation_size")                                   \
+	X(BLOB_MUTABLE, "CodeBlob::_mutable_data")                                              \
+	X(BLOB_MUTABLE_SIZE, "CodeBlob::_mutable_data_size")                                    \
+	X(NMETHOD_METADATA, "nmethod::_metadata_offset")                                        \
+	X(NMETHOD_SCOPES, "CompiledMethod::_scopes_data_begin nmethod::_scopes_data_offset")    \
+	X(NMETHOD_DESCRIPTORS, "nmethod::_scopes_pcs_offset")                                   \
+	X(NMETHOD_DEPENDENCIES, "nmethod::_dependencies_offset")                                \
+	X(NMETHOD_IMMUTABLE, "nmethod::_immutable_data")                                        \
+	X(NMETHOD_IMMUTABLE_SIZE, "nmethod::_immutable_data_size")                              \
+	X(DESCRIPTOR_SIZE, "PcDesc::")                                                          \
+	X(DESCRIPTOR_PC, "PcDesc::_pc_offset")                                                  \
+	X(DESCRIPTOR_SCOPE, "PcDesc::_scope_decode_offset")                                     \
+	X(FLAGS, "JVMFlag::flags Flag::flags")                                                  \
+	X(FLAG_COUNT, "JVMFlag::numFlags Flag::numFlags")                                       \
+	X(FLAG_SIZE, "JVMFlag:: Flag::")                                                        \
+	X(FLAG_NAME, "JVMFlag::_name Flag::_name")                                              \
+	X(FLAG_VALUE, "JVMFlag::_addr Flag::_addr")                                             \
 	X(METHOD_CONST, "Method::_constMethod")                                                 \
 	X(CONST_SIZE, "ConstMethod::")                                                          \
 	X(CONST_WORDS, "ConstMethod::_constMethod_size")                                        \

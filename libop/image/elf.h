@@ -74,3 +74,5 @@ size_t op_elf_read(const struct op_elf *elf, uint64_t address, void *data, size_
 const char *op_elf_section_name(const struct op_elf *elf, uint64_t address);
 // The address of a function or variable that the image exports.
 bool op_elf_find_export(const struct op_elf *elf, const char *name, uint64_t *address);
+// The same for any in its own symbol table, which a stripped image lacks.
+bool op_elf_find_symbol(const struct op_elf *elf, const char *name, uint64_t *address);

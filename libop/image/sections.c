@@ -88,8 +88,8 @@ GElf_Sym op_elf_parse_symbol(struct op_cursor *table, bool is_64_bit)
 }
 
 // The two tables are read whole, since the callers want a handful of names from each image.
-static bool find_global(const struct op_elf *elf, const GElf_Shdr *table, const char *name,
-			uint64_t *address)
+static bool find_symbol(const struct op_elf *elf, const GElf_Shdr *table, const char *name,
+			bool local, uint64_t *address)
 {
 	op_auto(op_buffer) struct op_buffer symbols = { 0 };
 	op_auto(op_buffer) struct op_buffer names = { 0 };
@@ -104,7 +104,7 @@ static bool find_global(const struct op_elf *elf, const GElf_Shdr *table, const 
 		GElf_Sym symbol = op_elf_parse_symbol(&cursor, op_elf_is_64_bit(elf));
 
 		if (!cursor.failed && symbol.st_shndx != SHN_UNDEF &&
-		    GELF_ST_BIND(symbol.st_info) != STB_LOCAL &&
+		    (local || GELF_ST_BIND(symbol.st_info) != STB_LOCAL) &&
 		    symbol.st_name + size <= names.size &&
 		    !memcmp(names.data + symbol.st_name, name, size)) {
 			*address = symbol.st_value;
@@ -120,9 +120,17 @@ bool op_elf_find_export(const struct op_elf *elf, const char *name, uint64_t *ad
 
 	// A static program or a kernel has its global symbols only in the second.
 	return (op_section_named(elf, ".dynsym", &table) &&
-		find_global(elf, &table, name, address)) ||
+		find_symbol(elf, &table, name, false, address)) ||
 	       (op_section_named(elf, ".symtab", &table) &&
-		find_global(elf, &table, name, address));
+		find_symbol(elf, &table, name, false, address));
+}
+
+bool op_elf_find_symbol(const struct op_elf *elf, const char *name, uint64_t *address)
+{
+	GElf_Shdr table;
+
+	return op_section_named(elf, ".symtab", &table) &&
+	       find_symbol(elf, &table, name, true, address);
 }
 
 struct op_bytes op_notes_build_id(struct op_bytes notes, uint64_t alignment)

@@ -228,6 +228,31 @@ void op_code_table_read_ahead(struct op_code_table *table)
 			;
 }
 
+static size_t feed_of(const struct op_code_table *table, const struct op_code_source *source)
+{
+	size_t feed = 0;
+
+	while (table->feeds.items[feed].source != source)
+		feed++;
+	return feed;
+}
+
+void op_code_table_load(struct op_code_table *table, const struct op_code_source *source,
+			uint64_t address, uint32_t size)
+{
+	size_t feed = feed_of(table, source);
+
+	occupy(table, feed, &(struct op_code_event){ OP_CODE_LOADED, .address = address },
+	       (struct op_range){ address, address + size, make_entry(feed, address) });
+}
+
+void op_code_table_end(struct op_code_table *table, const struct op_live_code *live)
+{
+	struct op_ranges *layer = layer_of(table, feed_of(table, live->source), live->code.flags);
+
+	end_range(table, layer, op_ranges_find(layer, live->code.address));
+}
+
 static void apply_next_load(struct op_code_table *table, uint64_t address)
 {
 	op_code_table_read_ahead(table);
@@ -266,7 +291,9 @@ static struct op_live_code *touch(struct op_code_table *table, struct op_range *
 	code.methods = code.scopes = (struct op_bytes){ 0 };
 	code.bytes.data = op_memdup(code.bytes.data, code.bytes.size);
 	code.layout.data = op_memdup(code.layout.data, code.layout.size);
-	*live = (struct op_live_code){ .code = code, .entry = range->value };
+	*live = (struct op_live_code){ .code = code,
+				       .source = feed->source,
+				       .entry = range->value };
 	op_vector_push(&table->touched, live);
 	range->value = (uintptr_t)live;
 	return live;

@@ -12,7 +12,12 @@ enum {
 struct op_live_code {
 	struct op_code code; // without `methods` and `scopes`
 	bool ended; // then `code` is empty; the struct lasts until op_code_table_untouch()
+	const struct op_code_source *source;
 	uint64_t entry;
+	// For whoever checks that the code is still there, if its source omits unloads.
+	uint64_t checked;
+	uint64_t trusted_until;
+	uint64_t blob;
 };
 
 struct op_code_listener {
@@ -41,6 +46,11 @@ void op_code_table_refresh(struct op_code_table *table);
 void op_code_table_advance(struct op_code_table *table, uint64_t time);
 // Reads on without applying anything, so that the listener hears of other events.
 void op_code_table_read_ahead(struct op_code_table *table);
+
+// Loads code at once, for a source that has no events. Its cookie is its address.
+void op_code_table_load(struct op_code_table *table, const struct op_code_source *source,
+			uint64_t address, uint32_t size);
+void op_code_table_end(struct op_code_table *table, const struct op_live_code *live);
 
 // The code at an address now, or NULL. Runtimes report code only after it has begun to run, so an
 // address that nothing owns belongs to the next load that covers it.

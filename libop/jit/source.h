@@ -36,7 +36,8 @@ struct op_code_source_type {
 	bool (*next)(struct op_code_source *source, struct op_code_event *event);
 	// The code behind a cookie, valid until the next call of code().
 	bool (*code)(struct op_code_source *source, uint64_t cookie, struct op_code *code);
-	// A method that such code refers to, valid until the next call of method().
+	// A method that such code refers to, valid until the next call of method(). NULL for a
+	// source that stores its methods in the slice itself, and refers to them by those ids.
 	bool (*method)(struct op_code_source *source, uint64_t id, struct op_method *method);
 	// Lets an exiting process go on. May be NULL.
 	void (*release)(struct op_code_source *source);
@@ -50,6 +51,8 @@ struct op_code_source {
 	const struct op_code_source_type *type;
 	// Its code counts only where no other source has any. Settled before its first event.
 	bool secondary;
+	// Its code may end unannounced: it reads a live process, or its writer has stopped early.
+	bool omits_unloads;
 };
 
 static inline void op_code_source_free(struct op_code_source *source)
