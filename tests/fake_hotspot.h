@@ -18,12 +18,19 @@ enum {
 	FAKE_CLASS = 312,
 	FAKE_BLOCK = 384,
 	FAKE_BLOB = FAKE_BLOCK + 16,
-	FAKE_CODE = FAKE_BLOB + 64,
-	FAKE_HEAP_END = 640,
-	FAKE_FIELDS = 640,
-	FAKE_TYPES = 2240,
-	FAKE_STRINGS = 2400,
-	FAKE_SIZE = 4096,
+
+	FAKE_CODE = FAKE_BLOB + 80,
+	FAKE_METADATA = FAKE_BLOB + 192,
+	FAKE_SCOPES = FAKE_METADATA + 16,
+	FAKE_DESCRIPTORS = FAKE_SCOPES + 16,
+	FAKE_HEAP_END = 704,
+	FAKE_ROUTINES = 704,
+	FAKE_FLAGS = 768,
+	FAKE_FIELDS = 832,
+	FAKE_TYPES = 2832,
+	FAKE_STRINGS = 3000,
+	FAKE_SIZE = 5120,
+	FAKE_INLINED = 8192, // a method that is only ever referred to
 };
 
 struct fake_jvm {
@@ -104,10 +111,10 @@ static inline void fake_jvm_build(struct fake_jvm *jvm, const char *missing)
 		{ "VirtualSpace", "_high_boundary", 8, FAKE_HEAP, 16, FAKE_HEAP_END },
 		{ "HeapBlock::Header", "_used", 4, FAKE_BLOCK, 8, 1 },
 		{ "CodeBlob", "_name", 8, FAKE_BLOB, 0, fake_string(jvm, "nmethod") },
-		{ "CodeBlob", "_size", 4, FAKE_BLOB, 8, 240 },
+		{ "CodeBlob", "_size", 4, FAKE_BLOB, 8, 248 },
 		{ "CodeBlob", "_frame_size", 4, FAKE_BLOB, 12, 6 },
 		{ "CodeBlob", "_frame_complete_offset", 4, FAKE_BLOB, 16, 12 },
-		{ "CodeBlob", "_code_offset", 4, FAKE_BLOB, 20, 64 },
+		{ "CodeBlob", "_code_offset", 4, FAKE_BLOB, 20, 80 },
 		{ "CodeBlob", "_data_offset", 4, FAKE_BLOB, 24, 192 },
 		{ "nmethod", "_method", 8, FAKE_BLOB, 32, FAKE_METHOD },
 		{ "nmethod", "_compile_id", 4, FAKE_BLOB, 40, 77 },
@@ -115,6 +122,16 @@ static inline void fake_jvm_build(struct fake_jvm *jvm, const char *missing)
 		{ "nmethod", "_stub_offset", 4, FAKE_BLOB, 48, 160 },
 		{ "nmethod", "_orig_pc_offset", 4, FAKE_BLOB, 52, 16 },
 		{ "nmethod", "_deoptimize_offset", 4, FAKE_BLOB, 56, 170 },
+		{ "nmethod", "_metadata_offset", 4, FAKE_BLOB, 60, FAKE_METADATA - FAKE_BLOB },
+		{ "nmethod", "_scopes_data_offset", 4, FAKE_BLOB, 64, FAKE_SCOPES - FAKE_BLOB },
+		{ "nmethod", "_scopes_pcs_offset", 4, FAKE_BLOB, 68, FAKE_DESCRIPTORS - FAKE_BLOB },
+		{ "nmethod", "_dependencies_offset", 4, FAKE_BLOB, 72, 248 },
+		{ "PcDesc", "_pc_offset", 4, FAKE_DESCRIPTORS, 0, UINT32_MAX },
+		{ "PcDesc", "_scope_decode_offset", 4, FAKE_DESCRIPTORS, 4, 0 },
+		{ "Flag", "flags", 8, 0, FAKE_FLAGS, FAKE_FLAGS + 16 },
+		{ "Flag", "numFlags", 4, 0, FAKE_FLAGS + 8, 1 },
+		{ "Flag", "_name", 8, FAKE_FLAGS + 16, 0, fake_string(jvm, "Chosen") },
+		{ "Flag", "_addr", 8, FAKE_FLAGS + 16, 8, FAKE_FLAGS + 8 },
 		{ "Method", "_constMethod", 8, FAKE_METHOD, 0, FAKE_CONST },
 		{ "ConstMethod", "_constants", 8, FAKE_CONST, 8, FAKE_POOL },
 		{ "ConstMethod", "_constMethod_size", 4, FAKE_CONST, 16, 6 },
@@ -132,10 +149,8 @@ static inline void fake_jvm_build(struct fake_jvm *jvm, const char *missing)
 	static const struct {
 		const char *name;
 		uint64_t size;
-	} types[] = { { "HeapBlock", 16 },
-		      { "nmethod", 64 },
-		      { "ConstMethod", 32 },
-		      { "ConstantPool", 16 } };
+	} types[] = { { "HeapBlock", 16 }, { "nmethod", 80 },	  { "PcDesc", 8 },
+		      { "Flag", 16 },	   { "ConstMethod", 32 }, { "ConstantPool", 16 } };
 	static const char *const constants[] = { "run", "(I)V", "Class.java" };
 	uint64_t row = FAKE_FIELDS;
 
@@ -164,7 +179,17 @@ static inline void fake_jvm_build(struct fake_jvm *jvm, const char *missing)
 	}
 	for (size_t i = 0; i < OP_LENGTH(constants); i++)
 		fake_put(jvm, FAKE_POOL + 24 + 8 * i, fake_string(jvm, constants[i]) - 2, 8);
-	fake_put(jvm, FAKE_SEGMAP, 0x03020100, 4);
+	fake_put(jvm, FAKE_SEGMAP, 0x0403020100, 5);
+	// Up to offset 20 the method is at index 4. Up to 50 it has inlined another, at index 2.
+	fake_put(jvm, FAKE_METADATA, FAKE_METHOD, 8);
+	fake_put(jvm, FAKE_METADATA + 8, FAKE_INLINED, 8);
+	memcpy(jvm->memory + FAKE_SCOPES + 1, (uint8_t[]){ 0, 1, 5, 1, 2, 3 }, 6);
+	memcpy(jvm->memory + FAKE_DESCRIPTORS + 8, (uint32_t[]){ 20, 1, 50, 4 }, 16);
+	// A list of one routine.
+	memcpy(jvm->memory + FAKE_ROUTINES,
+	       (uint64_t[]){ FAKE_ROUTINES + 8, 0, 0, fake_string(jvm, "copy"), FAKE_CODE + 32,
+			     FAKE_CODE + 48 },
+	       48);
 	// After the 8 bytecodes: line 5 from index 0, and line 7 from index 4.
 	fake_put(jvm, FAKE_CONST + 40, 5 | (4 << 3 | 2) << 8, 3);
 }

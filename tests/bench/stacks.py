@@ -12,7 +12,7 @@ from harness.paths import Unavailable, need_program
 from harness.shell import Process, Word
 from harness.stacks import INTERPRETED, folded, select, share
 
-PARTS = "self ordinary perf loss"
+PARTS = "self ordinary agentless perf loss"
 MAIN_JDK = 17
 # The kernel's name for the thread that compiles, and its Java names.
 MAIN_THREAD = {"javac", "main", "DestroyJavaVM"}
@@ -73,6 +73,26 @@ def measure_operf(bench: Bench, job: list[Word], version: int, ordinary: bool) -
                  "s", at_most=goal(1))
 
 
+def measure_agentless(bench: Bench, job: list[Word], version: int) -> None:
+    print(f" operf -p, JDK {version}, with no agent")
+    data = bench.scratch / f"agentless-{version}"
+    javac = bench.shell.start(*job)
+    time.sleep(0.5)
+    recorder = bench.shell.start("operf", "-d", data, "-F", 1000, "-p", javac.pid)
+    javac.wait(timeout=600)
+    recorder.wait()
+    main = select(folded(bench.shell, f"--session-dir={data}"),
+                  lambda stack: stack.thread in MAIN_THREAD)
+    report = bench.shell.report(f"--session-dir={data}")
+    java = report.samples(image=r"\.jo$|^anon |^\[interpreted")
+    unnamed = report.samples(image=r"^anon ") + report.samples(r"^\[interpreted")
+    bench.figure("Java samples with names", 100 - 100 * unnamed / java, "%", at_least=99)
+    bench.figure("whole main-thread stacks", share(main, lambda stack: stack.is_whole), "%",
+                 at_least=97)
+    bench.figure("collector and conversion / the job's CPU",
+                 100 * cpu_seconds(recorder) / cpu_seconds(javac), "%", at_most=4)
+
+
 def measure_perf(bench: Bench, job: list[Word], *options: str) -> None:
     print(f" perf record {' '.join(options)}")
     perf = need_program("perf", "linux-perf")
@@ -112,6 +132,8 @@ def run(bench: Bench) -> None:
                 measure_operf(bench, job, version, ordinary=False)
             if "ordinary" in parts and version == compared and os.geteuid() == 0:
                 measure_operf(bench, job, version, ordinary=True)
+            if "agentless" in parts:
+                measure_agentless(bench, job, version)
             if "perf" in parts and version == compared:
                 measure_perf(bench, job, "-g")
                 measure_perf(bench, job, "--call-graph", "dwarf")

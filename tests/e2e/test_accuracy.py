@@ -41,8 +41,11 @@ def classes_that_shared_an_address(compilation_log):
 
 
 @pytest.mark.jdks(17, 25)
-def test_reused_addresses_go_to_the_class_that_held_them(shell, workloads, scratch, jdk):
-    run = shell.run("operf", jdk.java, "-XX:SweeperThreshold=0.001", "-Xbatch",
+@pytest.mark.parametrize("options, goal", [([], 0.97), (["--no-jit-agent"], 0.95)],
+                         ids=["agent", "no-agent"])
+def test_reused_addresses_go_to_the_class_that_held_them(shell, workloads, scratch, jdk, options,
+                                                         goal):
+    run = shell.run("operf", *options, jdk.java, "-XX:SweeperThreshold=0.001", "-Xbatch",
                     "-XX:CompileCommand=dontinline,*::applyAsLong",
                     "-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=jit.xml",
                     "-cp", workloads.java("AddressReuse.java", jdk), "AddressReuse")
@@ -50,4 +53,4 @@ def test_reused_addresses_go_to_the_class_that_held_them(shell, workloads, scrat
     assert len(classes_that_shared_an_address((scratch / "jit.xml").read_text())) > len(times) / 2
     report = shell.report()
     right = sum(min(time, samples_of(report, name) * PERIOD) for name, time in times.items())
-    assert right / sum(times.values()) >= 0.97, report
+    assert right / sum(times.values()) >= goal, report

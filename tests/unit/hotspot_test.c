@@ -1,6 +1,9 @@
-#include "libop/hotspot/code_cache.h"
+#include "libop/hotspot/debug_info.h"
+#include "libop/hotspot/flags.h"
 #include "libop/hotspot/method.h"
+#include "libop/hotspot/routines.h"
 #include "libop/hotspot/step.h"
+#include "libop/session/scopes.h"
 #include "tests/fake_hotspot.h"
 #include "tests/unit/unit.h"
 
@@ -25,15 +28,15 @@ UNIT_TEST(a_blob_is_found_from_any_address_in_its_code)
 	assert_true(op_hotspot_cache_open(&cache, &tables));
 	for (uint64_t address = 0; address < FAKE_SIZE; address++)
 		assert_int_equal(op_hotspot_find_blob(&cache, address, &blob),
-				 address >= FAKE_CODE && address < FAKE_CODE + 128);
-	assert_true(op_hotspot_find_blob(&cache, FAKE_CODE + 127, &blob));
+				 address >= FAKE_CODE && address < FAKE_CODE + 112);
+	assert_true(op_hotspot_find_blob(&cache, FAKE_CODE + 111, &blob));
 	op_hotspot_describe_method(&tables, &blob);
 	assert_int_equal(blob.method, FAKE_METHOD);
 	assert_int_equal(blob.compile_id, 77);
 	assert_false(blob.is_osr);
 	assert_int_equal(blob.layout.frame_size, 48);
-	assert_int_equal(blob.layout.stubs, 96);
-	assert_int_equal(blob.layout.deopt_handlers[0], 106);
+	assert_int_equal(blob.layout.stubs, 80);
+	assert_int_equal(blob.layout.deopt_handlers[0], 90);
 }
 
 UNIT_TEST(a_method_has_its_name_file_and_lines)
@@ -53,6 +56,66 @@ UNIT_TEST(a_method_has_its_name_file_and_lines)
 		assert_int_equal(op_hotspot_read_method(&reader, &tables, address, &method, &mark),
 				 address == FAKE_METHOD);
 	op_hotspot_method_reader_cleanup(&reader);
+}
+
+static void find_the_method(struct op_hotspot_blob *blob)
+{
+	struct op_hotspot_cache cache;
+
+	start_jvm("");
+	assert_true(op_hotspot_cache_open(&cache, &tables));
+	assert_true(op_hotspot_find_blob(&cache, FAKE_CODE, blob));
+	op_hotspot_describe_method(&tables, blob);
+}
+
+UNIT_TEST(scopes_cover_the_code_before_their_pc_or_none_is_given)
+{
+	struct op_hotspot_debug_info info = { 0 };
+	struct op_scope_range range = { 0 };
+	struct op_hotspot_blob blob;
+
+	find_the_method(&blob);
+	op_hotspot_debug_info_read(&info, &tables, &blob);
+	struct op_cursor scopes = op_cursor_over(info.scopes.data, info.scopes.size);
+	assert_true(op_scopes_next(&scopes, &range));
+	assert_true(range.end == 20 && range.depth == 1 && range.chain[0].position == 4);
+	assert_true(op_scopes_next(&scopes, &range));
+	assert_true(range.end == 50 && range.depth == 2 && range.chain[1].position == 2);
+	assert_int_equal(info.methods.items[range.chain[1].method], FAKE_INLINED);
+
+	jvm.memory[FAKE_SCOPES + 4] = 4; // a scope that is its own caller
+	op_hotspot_debug_info_read(&info, &tables, &blob);
+	assert_int_equal(info.scopes.size, 0);
+	op_hotspot_debug_info_cleanup(&info);
+}
+
+UNIT_TEST(a_freed_or_reused_blob_no_longer_holds_its_compilation)
+{
+	start_jvm("");
+	assert_true(op_hotspot_holds_compilation(&tables, &tables.memory, FAKE_BLOB, 77));
+	assert_false(op_hotspot_holds_compilation(&tables, &tables.memory, FAKE_BLOB, 76));
+	jvm.memory[FAKE_BLOCK + 8] = 0;
+	assert_false(op_hotspot_holds_compilation(&tables, &tables.memory, FAKE_BLOB, 77));
+}
+
+UNIT_TEST(a_routine_names_only_its_own_part_of_a_blob)
+{
+	struct op_hotspot_routine routine;
+	struct op_hotspot_blob blob;
+
+	find_the_method(&blob);
+	op_hotspot_find_routine(&tables.memory, FAKE_ROUTINES, &blob, FAKE_CODE + 47, &routine);
+	assert_string_equal(routine.name, "copy");
+	op_hotspot_find_routine(&tables.memory, FAKE_ROUTINES, &blob, FAKE_CODE + 48, &routine);
+	assert_true(!*routine.name && routine.start == FAKE_CODE + 48 &&
+		    routine.end == blob.code_end);
+}
+
+UNIT_TEST(flags_are_found_by_name)
+{
+	start_jvm("");
+	assert_true(op_hotspot_flag_is_on(&tables, "Chosen"));
+	assert_false(op_hotspot_flag_is_on(&tables, "Chose"));
 }
 
 UNIT_TEST(a_missing_field_is_noticed)

@@ -55,6 +55,7 @@ public class SelfTimed {
 			fifth(20_000_000);
 		}
 		System.out.print(TIMES);
+		TIMES.setLength(0);
 		if (ending.equals("fail"))
 			throw new IllegalStateException("failing on request");
 		if (ending.equals("wait")) {

@@ -1,0 +1,87 @@
+"""JVMs that were running first, with no agent, are read from their own tables."""
+import re
+import signal
+
+import pytest
+
+from harness.paths import WORKLOADS
+from harness.stacks import check_threads, folded, select, share
+from harness.timing import assert_matches_clock
+from test_stacks_java import COMMANDS, EXPECTED, MIX, SOURCE, library
+
+EXACT = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"]
+
+
+def start_jvm(shell, workloads, jdk, source, flags, *arguments, **how):
+    classes = f"{workloads.java('Waiting.java', jdk)}:{workloads.java(source, jdk)}"
+    name = source.removesuffix(".java").removeprefix("stacks/").replace("/", ".")
+    jvm = shell.start(jdk.java, *flags, "-cp", classes, "Waiting", name, *arguments, **how)
+    jvm.wait_for("ready")
+    return jvm
+
+
+def work(jvm):
+    jvm.send("\n")
+    jvm.wait_for("done")
+
+
+def record(shell, jvm, *options, **how):
+    recorder = shell.start("operf", *options, "-p", jvm.pid, **how)
+    recorder.wait_for("Profiler started")
+    work(jvm)
+    recorder.signal(signal.SIGINT)
+    return recorder.wait()
+
+
+def assert_named_and_whole(report, stacks):
+    java = report.samples(image=r"\.jo$|^anon |^\[interpreted")
+    assert report.samples(image="^anon ") + report.samples(r"^\[interpreted") <= java / 100, report
+    main = select(stacks, lambda stack: stack.thread == "java")
+    assert share(main, lambda stack: stack.is_whole and "Waiting.main" in stack.frames) >= 97
+
+
+def test_a_jvm_with_no_flags_is_named_by_pid_and_by_the_daemon(shell, workloads, jdk, daemon):
+    jvm = start_jvm(shell, workloads, jdk, "SelfTimed.java", [], 10, ordinary=True)
+    daemon.control("--start", "--frequency=999")
+    record(shell, jvm, ordinary=True)
+    daemon.control("--stop")
+    output = jvm.wait().stdout
+    for words in [], [f"--session-dir={daemon.directory}", f"tgid:{jvm.pid}"]:
+        report = shell.report(*words)
+        assert_matches_clock(report, output)
+        assert_named_and_whole(report, folded(shell, *words))
+        assert "safepoints only" in report.warnings
+
+
+def test_stacks_come_out_frame_for_frame(shell, workloads, jdk):
+    flags = ["-XX:+UseSerialGC", "-Dcold=true", *COMMANDS, *MIX, *EXACT,
+             f"-Dlibrary={library(workloads)}"]
+    record(shell, start_jvm(shell, workloads, jdk, SOURCE, flags, *EXPECTED), "-F", 4000)
+    stacks = folded(shell)
+    if jdk.version == 8:
+        # It tells the kernel no thread names, so all the chains are one thread's.
+        chains = [chain for expected in EXPECTED.values() for chain in expected.chains]
+        together = type(EXPECTED["deep"])(EXPECTED["deep"].own.pattern, *chains)
+        together.check(select(stacks, lambda stack: "Chains.main" not in stack.frames and
+                              together.touch(stack)))
+    else:
+        check_threads(stacks, EXPECTED)
+    assert "safepoints" not in shell.report().warnings
+
+
+@pytest.mark.jdks(17, 25)
+def test_annotation_works_as_with_the_agent(shell, workloads, jdk):
+    record(shell, start_jvm(shell, workloads, jdk, SOURCE, EXACT, "leaf"), "-F", 4000)
+    source = shell.run("opannotate", "-s", f"--search-dirs={(WORKLOADS / SOURCE).parent}").stdout
+    assert float(re.search(r"([\d.]+) :.*the hot line", source)[1]) > 80, source
+    assembly = shell.run("opannotate", "-a", "-t", 20).stdout
+    assert re.search(r"^ +\d+ +[\d.]+ : +[0-9a-f]+:\s+(imul|add|madd)", assembly, re.MULTILINE)
+
+
+def test_a_jvm_that_may_not_be_read_gets_one_notice(shell, workloads, any_jdk):
+    run = shell.run("operf", "--no-jit-agent", any_jdk.java,
+                    f"-agentpath:{library(workloads)}=unreadable", "-cp",
+                    workloads.java("SelfTimed.java"), "SelfTimed", 5, ordinary=True)
+    report = shell.report(ordinary=True)
+    assert len(re.findall("has no names.*profile as root", report.warnings)) == 1, run
+    assert report.percent(image="^anon ") > 50 and report.find(image="libjvm"), report
