@@ -296,6 +296,10 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_blob_is_found_from_any_address_in_its_code),
 		cmocka_unit_test(a_method_has_its_name_file_and_lines),
+		cmocka_unit_test(scopes_cover_the_code_before_their_pc_or_none_is_given),
+		cmocka_unit_test(a_freed_or_reused_blob_no_longer_holds_its_compilation),
+		cmocka_unit_test(a_routine_names_only_its_own_part_of_a_blob),
+		cmocka_unit_test(flags_are_found_by_name),
 		cmocka_unit_test(a_missing_field_is_noticed),
 		cmocka_unit_test(an_unknown_jvm_ends_the_walk),
 		cmocka_unit_test(a_stub_that_pops_its_handler_keeps_its_caller),

@@ -4,11 +4,10 @@
 enum { COPY = 65528, TID = 70000 };
 static const uint64_t root = 0x7f1234567e90;
 
-static void a_copy_keeps_the_root_frame_and_little_more(void **state)
+UNIT_TEST(a_copy_keeps_the_root_frame_and_little_more)
 {
 	static struct op_stack_tops tops;
 
-	(void)state;
 	assert_int_equal(op_stack_tops_trim(&tops, TID, root - 5000, COPY), COPY);
 	op_stack_tops_set(&tops, TID, root);
 	assert_in_range(op_stack_tops_trim(&tops, TID, root - 5000, COPY), 5000 + OP_TOP_STEP,
@@ -18,11 +17,10 @@ static void a_copy_keeps_the_root_frame_and_little_more(void **state)
 	assert_int_equal(op_stack_tops_trim(&tops, TID, root - 5000, COPY), COPY);
 }
 
-static void other_threads_and_stacks_keep_all(void **state)
+UNIT_TEST(other_threads_and_stacks_keep_all)
 {
 	static struct op_stack_tops tops;
 
-	(void)state;
 	op_stack_tops_set(&tops, TID, root);
 	assert_int_equal(op_stack_tops_trim(&tops, TID + OP_TOP_SLOTS, root - 5000, COPY), COPY);
 	assert_int_equal(op_stack_tops_trim(&tops, TID, root + 5000, COPY), COPY);
