@@ -5,6 +5,7 @@
 #include "daemon/collector/jit.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/jit/jitdump_reader.h"
 #include "libop/jit/log_reader.h"
 #include "libop/jit/opdump_reader.h"
 
@@ -48,7 +49,14 @@ static struct op_error *open_opdump(const struct found *found, struct op_code_so
 	return op_opdump_open(found->fd, found->path, start_of(found->process), source);
 }
 
+static struct op_error *open_jitdump(const struct found *found, struct op_code_source **source)
+{
+	*source = op_jitdump_open(found->fd, found->path);
+	return NULL;
+}
+
 static const struct kind kinds[] = {
+	{ .is_name = op_is_jitdump_name, .open = open_jitdump },
 	{ .is_name = op_is_log_name, .open = open_log, .in_log_dir = true },
 	{ .before_pid = OP_OPDUMP_DIR "/", .after_pid = ".dump", .open = open_opdump },
 };

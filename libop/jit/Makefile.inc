@@ -24,3 +24,12 @@ libop_a_SOURCES += %D%/opdump_reader.c %D%/opdump_reader.h
 UNIT_TESTS += tests/unit/opdump_test
 FUZZ_TARGETS += tests/fuzz/opdump_fuzz
 dist_doc_DATA += doc/jit-sources.md
+
+libop_a_SOURCES += \
+	%D%/jitdump_clock.c \
+	%D%/jitdump_clock.h \
+	%D%/jitdump_fields.h \
+	%D%/jitdump_lines.c \
+	%D%/jitdump_lines.h \
+	%D%/jitdump_reader.c \
+	%D%/jitdump_reader.h

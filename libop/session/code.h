@@ -39,7 +39,7 @@ enum {
 };
 
 // The formats of `layout`.
-enum { OP_LAYOUT_HOTSPOT = 1 };
+enum { OP_LAYOUT_HOTSPOT = 1, OP_LAYOUT_EH_FRAME = 2 };
 
 enum { OP_CODE_SIZE_LIMIT = 16 << 20 }; // the bytes of larger code are left out
 
