@@ -25,6 +25,7 @@ struct op_jit {
 	OP_VECTOR(struct followed) sources;
 	uint64_t round;
 	struct op_ranges unowned; // single addresses, with the time of their first sample
+	struct op_buffer bytes; // of the last code that was read from the process
 	bool claiming;
 	bool doubt_told;
 	bool safepoints_told;
@@ -54,6 +55,27 @@ static uint64_t copy_method(struct op_jit *jit, struct followed *followed, uint6
 	return method.id;
 }
 
+// A log may name any address, but only executable anonymous memory is ever copied.
+static struct op_bytes fetch_bytes(struct op_jit *jit, const struct op_code *code)
+{
+	const struct op_process *process = jit->process;
+
+	if (process->ended || code->size > OP_CODE_SIZE_LIMIT)
+		return (struct op_bytes){ 0 };
+	for (uint64_t at = code->address; at < code->address + code->size;) {
+		const struct op_range *range = op_ranges_find(&process->mappings, at);
+
+		if (!range || op_mapped_of(range)->image->info.kind != OP_IMAGE_ANONYMOUS)
+			return (struct op_bytes){ 0 };
+		at = range->end;
+	}
+	uint8_t *room = op_buffer_room(&jit->bytes, code->size);
+	if (!room ||
+	    !op_proc_read_memory((pid_t)process->running_tid, code->address, room, code->size))
+		return (struct op_bytes){ 0 };
+	return (struct op_bytes){ room, code->size };
+}
+
 static void copy_code(void *context, struct op_code_source *source, struct op_code *code)
 {
 	struct op_jit *jit = context;
@@ -64,6 +86,8 @@ static void copy_code(void *context, struct op_code_source *source, struct op_co
 
 	while (ids.left)
 		op_buffer_varint(&methods, copy_method(jit, followed, op_cursor_varint(&ids)));
+	if (source->omits_bytes)
+		copy.bytes = code->bytes = fetch_bytes(jit, code);
 	copy.methods = op_buffer_bytes(&methods);
 	copy.flags = (copy.flags & ~OP_CODE_LATE) | (jit->claiming ? OP_CODE_LATE : 0);
 	op_output_add_code(jit->process, &copy);
@@ -159,6 +183,21 @@ void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64
 				     jit->process->id.tgid, OP_CODE_SOURCE_LIMIT));
 }
 
+void op_jit_inherit(struct op_process *child, const struct op_jit *parent)
+{
+	// The nearest ancestors' come last, and half of the places are left for the child's own.
+	size_t count = parent->sources.count;
+
+	for (size_t i = count - OP_MIN(count, OP_CODE_SOURCE_LIMIT / 2); i < count; i++) {
+		struct op_code_source *source = parent->sources.items[i].source;
+
+		if (source->type->inherit)
+			op_jit_add_source(op_jit_of(parent->context, child),
+					  source->type->inherit(source),
+					  parent->sources.items[i].key, NULL);
+	}
+}
+
 struct op_code_source *op_jit_source(const struct op_jit *jit, uint64_t key)
 {
 	op_vector_each(followed, &jit->sources)
@@ -172,7 +211,7 @@ size_t op_jit_source_count(const struct op_jit *jit)
 	size_t count = 0;
 
 	op_vector_each(followed, &jit->sources)
-		count += !followed->source->omits_unloads;
+		count += !followed->source->omits_unloads && !followed->source->inherited;
 	return count;
 }
 
@@ -209,6 +248,7 @@ void op_jit_free(struct op_jit *jit)
 	}
 	op_vector_cleanup(&jit->sources);
 	op_ranges_cleanup(&jit->unowned);
+	op_buffer_cleanup(&jit->bytes);
 	free(jit);
 }
 

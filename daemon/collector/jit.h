@@ -10,6 +10,8 @@ struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process
 // op_jit_free() may remove it from the jprof directory, or NULL.
 void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64_t key,
 		       const char *log);
+// Gives a forked child the names of its parent's code, where the sources allow it.
+void op_jit_inherit(struct op_process *child, const struct op_jit *parent);
 struct op_code_source *op_jit_source(const struct op_jit *jit, uint64_t key); // or NULL
 // How many sources may yet report code.
 size_t op_jit_source_count(const struct op_jit *jit);

@@ -8,6 +8,7 @@
 #include "libop/jit/jitdump_reader.h"
 #include "libop/jit/log_reader.h"
 #include "libop/jit/opdump_reader.h"
+#include "libop/jit/perf_map_reader.h"
 
 // A file that a process may have written.
 struct found {
@@ -55,10 +56,21 @@ static struct op_error *open_jitdump(const struct found *found, struct op_code_s
 	return NULL;
 }
 
+static struct op_error *open_perf_map(const struct found *found, struct op_code_source **source)
+{
+	// After an exec, what the earlier program wrote is stale too.
+	const struct op_thread *first = op_process_thread(found->process, found->process->id.tgid);
+	uint64_t started = first && first->start ? first->start : start_of(found->process);
+
+	*source = op_perf_map_open(found->fd, found->path, started);
+	return NULL;
+}
+
 static const struct kind kinds[] = {
 	{ .is_name = op_is_jitdump_name, .open = open_jitdump },
 	{ .is_name = op_is_log_name, .open = open_log, .in_log_dir = true },
 	{ .before_pid = OP_OPDUMP_DIR "/", .after_pid = ".dump", .open = open_opdump },
+	{ .before_pid = "/tmp/perf-", .after_pid = ".map", .open = open_perf_map },
 };
 
 static const struct kind *kind_named(const char *path)
@@ -197,7 +209,24 @@ void op_jit_discover_quiet_logs(struct op_collector_context *context, struct op_
 
 	if (!process->jit || !op_jit_source_count(process->jit))
 		op_proc_each_descriptor((pid_t)process->running_tid, try_descriptor, &search);
+}
+
+void op_jit_discover_fixed(struct op_collector_context *context, struct op_process *process)
+{
+	if (!process->generates_since)
+		return;
 	for (size_t i = 0; i < OP_LENGTH(kinds); i++)
 		if (kinds[i].before_pid)
 			warn(context, process, follow_fixed(context, &kinds[i], process));
+}
+
+void op_jit_discover_when_due(struct op_collector_context *context, struct op_process *process,
+			      uint64_t time)
+{
+	if (!process->generates_since || process->ended || time < process->next_look)
+		return;
+	// Samples lag the clock, and this look sees the files as they are now.
+	uint64_t now = op_now();
+	process->next_look = now + OP_MIN((now - process->generates_since) / 4, OP_SECOND);
+	op_jit_discover_fixed(context, process);
 }

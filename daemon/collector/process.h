@@ -32,6 +32,8 @@ struct op_process {
 	uint32_t running_tid; // one of them; /proc has little to say of a main thread that exited
 	uint64_t ended; // when its last thread exited, or 0
 	uint64_t scanned; // when its mappings were last read from /proc
+	uint64_t generates_since; // when it first had executable anonymous memory, or 0
+	uint64_t next_look; // for JIT logs at fixed places
 	bool stale; // records about it may have been lost
 	// The frame that calls a thread's function, and the root below it; see stack.c.
 	struct op_frame thread_base[2];

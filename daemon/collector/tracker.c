@@ -95,6 +95,8 @@ static void add_mapping(struct op_tracker *tracker, struct op_process *process,
 	bool anonymous = image->info.kind == OP_IMAGE_ANONYMOUS;
 	bool replaces = false;
 
+	if (anonymous && !process->generates_since)
+		process->generates_since = op_now();
 	// Anonymous memory that grows, as a code cache does, changes nothing that we have learnt.
 	for (struct op_range *old = op_ranges_overlap(&process->mappings, mapping->start, end); old;
 	     old = old->end < end ? op_ranges_overlap(&process->mappings, old->end, end) : NULL)
@@ -197,6 +199,10 @@ static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace
 				       process->id.tgid, *comm ? comm : process->comm);
 
 		op_process_inherit(child, process);
+		child->generates_since = process->generates_since ? op_now() : 0;
+		op_jit_discover_fixed(tracker->context, process);
+		if (process->jit)
+			op_jit_inherit(child, process->jit);
 		comm = child->comm;
 		process = install(tracker, child);
 	}
@@ -233,6 +239,9 @@ static void handle_exit(struct op_tracker *tracker, const struct op_trace *trace
 
 	if (!process)
 		return;
+	// Some runtimes write their map only as they exit.
+	if (process->running_threads == 1 && process->jit)
+		op_jit_discover_fixed(tracker->context, process);
 	op_process_end_thread(process, trace->tid, trace->time);
 	if (!process->running_threads)
 		process->ended = trace->time;
@@ -317,6 +326,7 @@ static void handle_sample(struct op_tracker *tracker, const struct op_trace *tra
 		look_again(tracker, find_or_adopt(tracker, trace->tgid, trace->time), trace);
 	if (!is_wanted(context, process))
 		return;
+	op_jit_discover_when_due(context, process, trace->time);
 	op_backlog_submit(context, process, trace);
 	if (process->backlog)
 		op_map_put(&tracker->waiting, trace->tgid, 1);

@@ -33,3 +33,5 @@ libop_a_SOURCES += \
 	%D%/jitdump_lines.h \
 	%D%/jitdump_reader.c \
 	%D%/jitdump_reader.h
+
+libop_a_SOURCES += %D%/perf_map_reader.c %D%/perf_map_reader.h

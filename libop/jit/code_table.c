@@ -7,8 +7,8 @@ enum { READ_AHEAD_LIMIT = 1 << 16, THREAD_NAME_LIMIT = 1024, CODE_NAME_LIMIT = 2
 // A load that is reported later than this is of other code than the one that ran.
 #define LATEST_REPORT (2 * OP_SECOND)
 
-// Containers have a layer of their own, below the code inside them. Secondary sources are last.
-enum { CODE, CONTAINERS, SECONDARY, LAYER_COUNT };
+// Containers have a layer of their own, below the code inside them. The first layer wins.
+enum { CODE, CONTAINERS, SECONDARY, INHERITED, LAYER_COUNT };
 
 struct feed {
 	struct op_code_source *source;
@@ -27,11 +27,17 @@ struct op_code_table {
 	struct op_ranges layers[LAYER_COUNT];
 	OP_VECTOR(struct op_live_code *) touched;
 	size_t ended;
+	bool needs_inherited; // most children exec at once, so such sources are read on demand
 };
 
 static uint64_t make_entry(size_t feed, uint64_t cookie)
 {
 	return cookie << 8 | feed << 1 | 1;
+}
+
+static struct feed *feed_in(const struct op_code_table *table, uint64_t entry)
+{
+	return &table->feeds.items[(entry & 0xff) >> 1];
 }
 
 static struct op_live_code *live_code(const struct op_range *range)
@@ -41,6 +47,8 @@ static struct op_live_code *live_code(const struct op_range *range)
 
 static struct op_ranges *layer_of(struct op_code_table *table, size_t feed, uint32_t flags)
 {
+	if (table->feeds.items[feed].source->inherited)
+		return &table->layers[INHERITED];
 	if (table->feeds.items[feed].source->secondary)
 		return &table->layers[SECONDARY];
 	return &table->layers[flags & OP_CODE_CONTAINER ? CONTAINERS : CODE];
@@ -118,21 +126,50 @@ static bool is_newer(const struct op_range *range, const struct op_code_event *e
 	return event->time && live_code(range) && live_code(range)->code.time > event->time;
 }
 
+// Ends `old` in favour of the code with this entry. True if that casts doubt on a stored name.
+static bool displace(struct op_code_table *table, struct op_ranges *layer,
+		     const struct op_range *old, uint64_t *entry)
+{
+	const struct op_code_source_type *type = feed_in(table, *entry)->source->type;
+	bool was_touched = live_code(old);
+	uint64_t old_entry = end_range(table, layer, old);
+	uint64_t cookie = *entry >> 8;
+
+	// A parent's source may have run on past the fork, so this is no sign of reuse.
+	if (!was_touched &&
+	    layer != layer_of(table, feed_in(table, *entry) - table->feeds.items, 0))
+		return false;
+	if (!type->contest || feed_in(table, old_entry)->source->type != type)
+		return false;
+	bool renamed = type->contest(old_entry >> 8, &cookie);
+	*entry = cookie << 8 | (*entry & 0xff);
+	return renamed && was_touched;
+}
+
+static struct op_live_code *touch(struct op_code_table *table, struct op_range *range);
+
 static bool occupy(struct op_code_table *table, size_t feed, const struct op_code_event *event,
 		   struct op_range range)
 {
 	struct op_ranges *layer = layer_of(table, feed, event->flags);
+	struct op_ranges *inherited = &table->layers[INHERITED];
+	bool casts_doubt = false;
 
 	if (range.end <= range.start)
 		return false;
 	for (struct op_range *old; (old = op_ranges_overlap(layer, range.start, range.end));) {
 		if (is_newer(old, event))
 			return false;
-		end_range(table, layer, old);
+		casts_doubt |= displace(table, layer, old, &range.value);
 	}
+	for (struct op_range *old; (old = op_ranges_overlap(inherited, range.start, range.end));)
+		casts_doubt |= displace(table, inherited, old, &range.value);
 	if (layer->count >= OP_LIVE_CODE_LIMIT)
 		return false;
 	op_ranges_insert(layer, range);
+	// Even if no sample ever meets the new name, the listener must learn that there were two.
+	if (casts_doubt)
+		touch(table, op_ranges_find(layer, range.start));
 	return true;
 }
 
@@ -167,6 +204,8 @@ static bool read_event(struct op_code_table *table, struct feed *feed)
 {
 	struct op_code_event event;
 
+	if (feed->source->inherited && !table->needs_inherited)
+		return false;
 	if (feed->next == feed->waiting.count)
 		feed->next = feed->waiting.count = 0;
 	while (!feed->dry && feed->waiting.count < READ_AHEAD_LIMIT) {
@@ -277,7 +316,7 @@ static struct op_live_code *touch(struct op_code_table *table, struct op_range *
 {
 	if (live_code(range))
 		return live_code(range);
-	const struct feed *feed = &table->feeds.items[(range->value & 0xff) >> 1];
+	const struct feed *feed = feed_in(table, range->value);
 	struct op_code code;
 	if (!feed->source->type->code(feed->source, range->value >> 8, &code) ||
 	    code.size != range->end - range->start)
@@ -299,11 +338,25 @@ static struct op_live_code *touch(struct op_code_table *table, struct op_range *
 	return live;
 }
 
+static void load_inherited(struct op_code_table *table)
+{
+	table->needs_inherited = true;
+	op_vector_each(feed, &table->feeds) {
+		while (feed->source->inherited && read_event(table, feed)) {
+			struct op_code_event event = feed->waiting.items[feed->next++];
+
+			apply(table, feed - table->feeds.items, &event);
+		}
+	}
+}
+
 struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t address)
 {
 	if (!op_ranges_find(&table->layers[CODE], address))
 		apply_next_load(table, address);
 	for (int i = 0; i < LAYER_COUNT; i++) {
+		if (i == INHERITED && !table->needs_inherited)
+			load_inherited(table);
 		struct op_range *range = op_ranges_find(&table->layers[i], address);
 
 		if (range)

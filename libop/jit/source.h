@@ -39,6 +39,11 @@ struct op_code_source_type {
 	// A method that such code refers to, valid until the next call of method(). NULL for a
 	// source that stores its methods in the slice itself, and refers to them by those ids.
 	bool (*method)(struct op_code_source *source, uint64_t id, struct op_method *method);
+	// For a source whose times are guesses; else NULL. New code is taking addresses from old
+	// code of this type of source. True if their names differ. May change the new one's cookie.
+	bool (*contest)(uint64_t old_cookie, uint64_t *cookie);
+	// A new source of the code so far, for a child that the process has forked. May be NULL.
+	struct op_code_source *(*inherit)(struct op_code_source *source);
 	// Lets an exiting process go on. May be NULL.
 	void (*release)(struct op_code_source *source);
 	// What had to be skipped so far, as a warning for the user, or NULL.
@@ -53,6 +58,10 @@ struct op_code_source {
 	bool secondary;
 	// Its code may end unannounced: it reads a live process, or its writer has stopped early.
 	bool omits_unloads;
+	// Its code comes without bytes, which must be read from the process.
+	bool omits_bytes;
+	// It is an ancestor's, and counts only where the process's own sources have no code.
+	bool inherited;
 };
 
 static inline void op_code_source_free(struct op_code_source *source)
