@@ -59,7 +59,11 @@ static void add_file(struct op_namer *namer, const struct op_naming_image *image
 
 	op_debug_attach(image->elf,
 			&(struct op_debug_search){ .root = root, .path = op_elf_name(image->elf) });
-	op_namer_add_elf(namer, image->id, image->elf);
+	// Expanding a distribution's DWARF costs more than a short job, and reports can do it.
+	if (op_debug_is_installed(image->elf))
+		op_namer_add_symbols(namer, image->id, image->elf);
+	else
+		op_namer_add_elf(namer, image->id, image->elf);
 }
 
 static void add_image(struct op_namer *namer, const struct op_naming_image *image)

@@ -213,6 +213,20 @@ struct op_elf *op_debug_open(struct op_bytes build_id, const struct op_debug_sea
 	return found;
 }
 
+bool op_debug_is_installed(const struct op_elf *elf)
+{
+	const struct op_elf *debug = op_elf_companion(elf, OP_ELF_SPLIT_DEBUG);
+	struct op_image_info file = { 0 };
+	struct stat ours;
+
+	if (!debug || !op_after_prefix(op_elf_name(debug), DEBUG_ROOT "/.build-id/"))
+		return false;
+	// The same name may have been opened in a container's root.
+	op_elf_identify(debug, &file);
+	return !stat(op_elf_name(debug), &ours) && ours.st_dev == file.device &&
+	       ours.st_ino == file.inode;
+}
+
 char *op_debug_copy_name(const struct op_elf *elf, const struct op_elf *companion)
 {
 	uint32_t crc;

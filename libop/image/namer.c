@@ -12,7 +12,7 @@ struct image {
 	uint64_t shift;
 
 	bool used; // since the caches were last dropped
-	bool bad_dwarf;
+	bool skip_dwarf; // it is not wanted, or could not be read
 	struct op_symbols *symbols;
 	struct op_dwarf *dwarf;
 
@@ -77,6 +77,11 @@ static void add(struct op_namer *namer, const struct image *image)
 void op_namer_add_elf(struct op_namer *namer, uint32_t image, struct op_elf *elf)
 {
 	add(namer, &(struct image){ .id = image, .elf = elf });
+}
+
+void op_namer_add_symbols(struct op_namer *namer, uint32_t image, struct op_elf *elf)
+{
+	add(namer, &(struct image){ .id = image, .elf = elf, .skip_dwarf = true });
 }
 
 void op_namer_add_kernel(struct op_namer *namer, uint32_t image, struct op_kernel *kernel)
@@ -207,12 +212,12 @@ static struct op_error *load(struct image *image)
 	if (image->symbols)
 		return NULL;
 	image->symbols = op_symbols_load(image->elf);
-	if (image->bad_dwarf)
+	if (image->skip_dwarf)
 		return NULL;
 	struct op_error *error = op_dwarf_open(
 		image->elf, image->is_vmlinux ? OP_DWARF_REPORTING_LIMIT : OP_DWARF_RECORDING_LIMIT,
 		&image->dwarf);
-	image->bad_dwarf = error;
+	image->skip_dwarf = error;
 	return op_error_remedy(error, "its functions are named, without lines or inlined calls");
 }
 

@@ -14,6 +14,8 @@ OP_DEFINE_AUTO(op_namer)
 //
 // Takes `elf`: a file, a vDSO or the result of op_elf_open_loaded().
 void op_namer_add_elf(struct op_namer *namer, uint32_t image, struct op_elf *elf);
+// The same, but its DWARF is never read, so it gets no places.
+void op_namer_add_symbols(struct op_namer *namer, uint32_t image, struct op_elf *elf);
 // The core kernel or any module. Borrows `kernel`.
 void op_namer_add_kernel(struct op_namer *namer, uint32_t image, struct op_kernel *kernel);
 // The core kernel, with lines. Takes `elf`; it and `shift` are from op_vmlinux_open().

@@ -164,6 +164,20 @@ def test_debug_file_in_the_root_of_the_process(shell, workloads, scratch):
 
 
 @pytest.mark.root
+def test_lines_of_a_debug_package_are_left_to_reports(shell, workloads, scratch):
+    if shell.run("unshare", "--mount", "test", "-d", "/usr/lib/debug", status=None).returncode:
+        raise Unavailable("needs a mount namespace and /usr/lib/debug")
+    install(split(shell, workloads.native("hot_line.c", WITH_ID)), scratch / "root" / BY_ID)
+    installed = ("unshare", "--mount", "sh", "-c",
+                 'mount --bind root/usr/lib/debug /usr/lib/debug && exec "$@"', "sh")
+    shell.run(*installed, "operf", "./app")
+    assert share(folded(shell), ";main;crunch$") > 0.6
+    (scratch / "app").unlink()
+    text = shell.run(*installed, "opexport", "--format=folded").stdout
+    assert share(text, ";main;crunch;scramble$") > 0.6, text
+
+
+@pytest.mark.root
 def test_debuginfod(shell, workloads, scratch):
     if "#define HAVE_ELFUTILS_DEBUGINFOD_H" not in (BUILD / "config.h").read_text():
         raise Unavailable("built without debuginfod (package libdebuginfod-dev)")
