@@ -17,7 +17,7 @@ def counted(workloads):
 
 
 def counts(text):
-    rows = [line.rsplit(",", 2) for line in text.splitlines()]
+    rows = [line.rsplit(",", 2) for line in text.split()]
     assert all(share == "100.00" for _, _, share in rows), text
     return {key: int(count) for key, count, _ in rows}
 
@@ -103,10 +103,19 @@ def test_cpus_are_counted_apart_until_a_signal(shell, counted):
 
 def test_intervals_add_up_to_the_total(shell, counted):
     lines = shell.run("ocount", "-b", "-i", 100, "-e", "faults", "sh", "-c",
-                      '"$0" 3000 0 0; sleep 0.35; "$0" 3000 0 0', counted).stdout.splitlines()
+                      '"$0" 3000 0 0; sleep 0.35; "$0" 3000 0 0', counted).stdout.split()
     assert len(lines) >= 4
     assert all(re.fullmatch(r"timestamp,\d{10}\.\d", line) for line in lines[::2])
     assert 6000 <= sum(counts(line)["faults"] for line in lines[1::2]) <= 6000 + 4 * START_UP
+
+
+def test_interval_headings_are_oprofiles(shell):
+    watch = ("ocount", "-e", "faults", "-p", shell.start("sleep", "60").pid, "-i")
+    assert re.fullmatch(r"(\ntimestamp,\d{10}\.\d\nfaults,\d+,100.00\n){2}",
+                        shell.run(*watch, "100:2", "-b").stdout)
+    assert re.match(r"\nCurrent time \(seconds since epoch\): \d{10}\n"
+                    r"Event counts \(actual\) for the specified process\(es\):\n\tEvent",
+                    shell.run(*watch, "1000:1").stdout)
 
 
 def test_command_outlives_the_last_interval(shell):

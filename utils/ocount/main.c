@@ -57,20 +57,17 @@ static char *program_path(const char *name)
 
 static void describe_subject(const struct ocount_options *options, struct op_buffer *out)
 {
-	static const char *const nouns[][2] = { [OCOUNT_CPUS] = { "CPU", "CPUs" },
-						[OCOUNT_PROCESSES] = { "process", "processes" },
-						[OCOUNT_THREADS] = { "thread", "threads" } };
+	static const char *const subjects[] = { [OCOUNT_SYSTEM] = "the whole system",
+						[OCOUNT_CPUS] = "the specified CPU(s)",
+						[OCOUNT_PROCESSES] = "the specified process(es)",
+						[OCOUNT_THREADS] = "the specified thread(s)" };
 
 	if (options->mode == OCOUNT_COMMAND) {
 		op_auto_free char *path = program_path(options->command[0]);
 
 		op_buffer_text(out, path);
-	} else if (options->mode == OCOUNT_SYSTEM) {
-		op_buffer_text(out, "the whole system");
 	} else {
-		op_buffer_text(out, nouns[options->mode][options->ids.count > 1]);
-		op_vector_each(id, &options->ids)
-			op_buffer_printf(out, "%c%u", id == options->ids.items ? ' ' : ',', *id);
+		op_buffer_text(out, subjects[options->mode]);
 	}
 }
 
@@ -108,6 +105,7 @@ static struct op_error *print_counts(struct run *run)
 
 	OP_TRY(ocount_counters_read(&run->counters, &run->table));
 	run->table.duration = now - run->last_reading;
+	run->table.whole_seconds = run->options.interval % OP_SECOND == 0;
 	run->table.timestamp = run->options.interval ? op_wall_clock() : 0;
 	run->last_reading = now;
 	ocount_table_render(&run->table, run->options.brief, &text);

@@ -66,19 +66,31 @@ static void render_brief(const struct ocount_table *table, struct op_buffer *out
 	}
 }
 
+static void render_duration(uint64_t duration, struct op_buffer *out)
+{
+	uint64_t seconds = duration / OP_SECOND;
+
+	op_buffer_text(out, "Events were actively counted for ");
+	if (!seconds) {
+		op_buffer_printf(out, "%" PRIu64 " nanoseconds.\n", duration);
+		return;
+	}
+	if (seconds < 60)
+		append_seconds(out, duration);
+	else
+		op_buffer_printf(out, " %" PRIu64 " minute%s and %" PRIu64, seconds / 60,
+				 seconds < 120 ? "" : "s", seconds % 60);
+	op_buffer_text(out, " seconds.\n");
+}
+
 static void render_title(const struct ocount_table *table, struct op_buffer *out)
 {
 	bool scaled = false;
 
 	op_vector_each(row, &table->rows)
 		scaled |= row->total.running < row->total.enabled;
-	op_buffer_text(out, "\nEvents were actively counted for ");
-	if (table->duration < OP_SECOND) {
-		op_buffer_printf(out, "%" PRIu64 " nanoseconds.\n", table->duration);
-	} else {
-		append_seconds(out, table->duration);
-		op_buffer_text(out, " seconds.\n");
-	}
+	if (!table->timestamp)
+		render_duration(table->duration, out);
 	op_buffer_printf(out, "Event counts (%s) for ", scaled ? "scaled" : "actual");
 	op_append_printable(out, table->subject);
 	op_buffer_text(out, ":\n");
@@ -106,11 +118,14 @@ static void render_columns(const struct ocount_table *table, struct op_buffer *o
 
 void ocount_table_render(const struct ocount_table *table, bool brief, struct op_buffer *out)
 {
+	op_buffer_text(out, "\n");
 	if (table->timestamp) {
-		op_buffer_text(out,
-			       brief ? "timestamp," : "\nCurrent time (seconds since epoch): ");
-		append_seconds(out, table->timestamp);
-		op_buffer_text(out, brief ? "\n" : "");
+		op_buffer_text(out, brief ? "timestamp," : "Current time (seconds since epoch): ");
+		if (table->whole_seconds)
+			op_buffer_printf(out, "%" PRIu64, table->timestamp / OP_SECOND);
+		else
+			append_seconds(out, table->timestamp);
+		op_buffer_text(out, "\n");
 	}
 	if (brief) {
 		render_brief(table, out);

@@ -23,6 +23,7 @@ struct ocount_table {
 	const char *id_heading; // NULL unless CPUs or threads are separated
 	uint64_t duration;
 	uint64_t timestamp; // on the wall clock, for one of several intervals; else 0
+	bool whole_seconds; // so the timestamp has no tenths
 };
 
 // Adds what one counter has counted between two readings, scaled to the time it was enabled.
