@@ -113,6 +113,16 @@ static struct source *source_of(struct op_slice *slice, const struct op_stored_i
 	return source->elf ? source : NULL;
 }
 
+const char *op_late_module_file(struct op_slice *slice, const struct op_stored_image *image)
+{
+	const op_strings *directories = slice->options->image_path;
+
+	if (!op_image_is_module(&image->info) || !directories || !directories->count)
+		return NULL;
+	const struct source *source = source_of(slice, image);
+	return source && op_elf_has_code(source->elf) ? op_elf_name(source->elf) : NULL;
+}
+
 static struct op_dwarf *dwarf_of(struct op_slice *slice, struct source *source)
 {
 	if (!source->dwarf_tried && slice->options->detail & OP_LOAD_LINES)

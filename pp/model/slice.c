@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/session/layout.h"
+#include "pp/model/late_names.h"
 
 static struct op_stored_image *stored_image(struct op_slice *slice, uint32_t id)
 {
@@ -291,8 +292,16 @@ struct op_stored_image *op_slice_image(struct op_slice *slice, uint32_t image)
 
 	if (!stored || !stored->info.id)
 		return NULL;
-	if (!stored->id)
-		stored->id = op_profile_add_image(slice->profile, &stored->info);
+	if (stored->id)
+		return stored;
+	stored->id = op_profile_add_image(slice->profile, &stored->info);
+	const char *file = op_late_module_file(slice, stored);
+	if (file) {
+		struct op_profile_image *shown = &slice->profile->images.items[stored->id];
+
+		shown->name = op_profile_string(slice->profile, file);
+		shown->short_name = op_basename(shown->name);
+	}
 	return stored;
 }
 

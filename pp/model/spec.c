@@ -46,6 +46,14 @@ static const char *image_of(struct op_subject *subject)
 	return subject->profile->images.items[subject->image].name;
 }
 
+// A module keeps its recorded name, "/ext4", when it is shown by its file's.
+static const char *module_of(struct op_subject *subject)
+{
+	const struct op_image_info *info = &subject->profile->images.items[subject->image].info;
+
+	return info->kind == OP_IMAGE_KERNEL ? info->path : image_of(subject);
+}
+
 // An imported recording may lack the next three.
 static const char *cpu_of(struct op_subject *subject)
 {
@@ -78,15 +86,17 @@ const struct op_tag op_tags[] = {
 	{ TAG("count:", counts, OP_TAG_NUMBER, "100000"), .values = { count_of } },
 	{ TAG("unit-mask:", unit_masks, OP_TAG_NUMBER, "0x41"), .values = { unit_mask_of } },
 	{ TAG("image:", applications, OP_TAG_BINARY, "*/java"), .values = { application_of } },
-	{ TAG("lib-image:", images, OP_TAG_BINARY, "*/libc.so*"), .values = { image_of } },
+	{ TAG("lib-image:", images, OP_TAG_BINARY, "*/libc.so*"),
+	  .values = { image_of, module_of } },
 	{ TAG("image-exclude:", excluded_binaries, OP_TAG_BINARY, "*/libc.so*"),
-	  .values = { application_of, image_of }, .excludes = true },
+	  .values = { application_of, image_of, module_of }, .excludes = true },
 	{ TAG("cpu:", cpus, OP_TAG_NUMBER, "0,1"), .values = { cpu_of }, .detail = OP_LOAD_CPUS },
 	{ TAG("tgid:", tgids, OP_TAG_NUMBER, "1234"), .values = { tgid_of } },
 	{ TAG("tid:", tids, OP_TAG_NUMBER, "1234"), .values = { tid_of },
 	  .detail = OP_LOAD_THREADS },
 	// Last, since every word has this prefix.
-	{ TAG("", binaries, OP_TAG_BINARY, "./program"), .values = { application_of, image_of } },
+	{ TAG("", binaries, OP_TAG_BINARY, "./program"),
+	  .values = { application_of, image_of, module_of } },
 	{ 0 }
 };
 

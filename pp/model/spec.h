@@ -45,7 +45,7 @@ struct op_tag {
 	const char *example;
 	// What the items are compared with; either may match. With none, the loader applies the
 	// tag.
-	const char *(*values[2])(struct op_subject *subject);
+	const char *(*values[3])(struct op_subject *subject);
 	unsigned detail; // the OP_LOAD_ flags that those need
 	bool excludes;
 };

@@ -150,6 +150,10 @@ static struct op_error *parse_places(struct op_report_input *input)
 {
 	op_cli_split_lists(image_path_options, &input->image_path);
 	if (input->spec.archive.count) {
+		if (session_dir_option || root_option)
+			op_cli_say("an archive has its own sessions and binaries, so --session-dir "
+				   "and --root do not apply to archive:%s",
+				   input->spec.archive.items[0]);
 		OP_TRY(parse_root(input->spec.archive.items[0], &input->root));
 		input->session_dir = op_format("%s" OP_DAEMON_SESSION_DIR, input->root);
 		if (access(input->session_dir, F_OK) && errno == ENOENT)
@@ -192,8 +196,13 @@ static struct op_error *parse_filter(struct op_stack_filter *filter)
 
 static void announce_directory(const char *session_dir)
 {
+	static uint64_t announced; // both sides of a comparison usually share one
 	op_auto(op_buffer) struct op_buffer safe = { 0 };
+	uint64_t hash = op_hash(session_dir, strlen(session_dir));
 
+	if (hash == announced)
+		return;
+	announced = hash;
 	op_append_printable(&safe, session_dir);
 	fprintf(stderr, "Using %s/samples/ for samples directory.\n", op_buffer_as_text(&safe));
 }

@@ -53,7 +53,12 @@ def test_native_program_with_a_debug_file(shell, build_id):
     move_archive(shell, program.parent)
     assert outputs(shell, "archive:moved") == before
     assert not list(shell.directory.glob("moved/**/*.c"))
-    shell.run("opgprof", "archive:moved")
+    assert "do not apply" not in shell.run("opgprof", "archive:moved").stderr
+    for option in "--session-dir=.", "--root=.":
+        assert f"do not apply to archive:{shell.directory}/moved" in \
+            shell.run("opreport", option, "archive:moved").stderr
+    compared = shell.run("opreport", "-l", "archive:moved", "{", "}", "{", "}")
+    assert compared.stderr.count("Using") == 1
     program.parent.mkdir()
     shutil.copy(WORKLOADS / "hot_line.c", program.parent)
     assert outputs(shell, "archive:moved", reports=[("opannotate", "-s")]) == source
