@@ -5,6 +5,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/cli/cli.h"
 #include "libop/session/layout.h"
 
 static char *displaced_path(const struct operf_destination *destination)
@@ -57,6 +58,11 @@ struct op_error *operf_destination_commit(const struct operf_destination *destin
 
 	if (destination->named || destination->append || access(current, F_OK))
 		return NULL;
+	op_auto_free char *refuge =
+		op_session_refuge(destination->session_dir, OP_PREVIOUS_SESSION);
+	OP_TRY(op_session_spare(destination->session_dir, OP_PREVIOUS_SESSION));
+	if (refuge)
+		op_cli_say(OP_SPARED_NOTICE, refuge);
 	if (rename(previous, displaced) && errno != ENOENT)
 		return op_error_sys(errno, "cannot replace %s", previous);
 	if (!rename(current, previous))

@@ -59,6 +59,7 @@ struct op_error *op_store_reset(const char *session_dir)
 	op_auto(op_error) struct op_error *failure = NULL;
 	struct op_log_sweep sweep = { .report = keep_first_failure, .context = &failure };
 
+	OP_TRY(op_session_spare(session_dir, OP_CURRENT_SESSION));
 	OP_TRY(op_remove_tree(AT_FDCWD, current));
 	if (!access(logs, F_OK))
 		OP_TRY(op_log_dir_sweep(logs, &sweep));

@@ -68,6 +68,40 @@ struct op_error *op_session_list(const char *session_dir, op_strings *names)
 	return NULL;
 }
 
+bool op_session_is_oprofiles(const char *session_path)
+{
+	op_auto_free char *user = op_format("%s/{root}", session_path);
+	op_auto_free char *kernel = op_format("%s/{kern}", session_path);
+
+	return !access(user, F_OK) || !access(kernel, F_OK);
+}
+
+char *op_session_refuge(const char *session_dir, const char *name)
+{
+	op_auto_free char *path = op_session_path(session_dir, name);
+
+	if (!op_session_is_oprofiles(path))
+		return NULL;
+	for (unsigned number = 1;; number++) {
+		op_auto_free char *refuge =
+			op_format("%s/samples/oprofile-%u", session_dir, number);
+
+		if (faccessat(AT_FDCWD, refuge, F_OK, AT_SYMLINK_NOFOLLOW))
+			return op_take(&refuge);
+	}
+}
+
+struct op_error *op_session_spare(const char *session_dir, const char *name)
+{
+	op_auto_free char *path = op_session_path(session_dir, name);
+	op_auto_free char *refuge = op_session_refuge(session_dir, name);
+
+	if (refuge && rename(path, refuge))
+		return op_error_sys(errno, "cannot rename OProfile's recording %s to %s", path,
+				    refuge);
+	return NULL;
+}
+
 // Slices are told by name alone, so that listing a large session opens none of them.
 static bool is_slice_name(const char *name)
 {

@@ -39,6 +39,14 @@ OP_CHECK struct op_error *op_session_check_name(const char *name);
 // Appends the names of a session directory's sessions, sorted.
 OP_CHECK struct op_error *op_session_list(const char *session_dir, op_strings *names);
 
+// True if OProfile recorded into this session. We never delete what it wrote.
+bool op_session_is_oprofiles(const char *session_path);
+// Where op_session_spare() would move a session, "SESSION_DIR/samples/oprofile-N", or NULL.
+char *op_session_refuge(const char *session_dir, const char *name);
+// Call before deleting a session. Renames it if it is OProfile's, and otherwise does nothing.
+OP_CHECK struct op_error *op_session_spare(const char *session_dir, const char *name);
+#define OP_SPARED_NOTICE "OProfile's recording is kept as %s; opimport converts it"
+
 // Appends the full paths of a session's slices, oldest first.
 OP_CHECK struct op_error *op_session_slices(const char *session_path, op_strings *slices);
 // A new slice's name, "20261225T031200.123456Z-1a2b3c": its start in UTC, and a random part.

@@ -44,14 +44,6 @@ static struct op_error *suggest_sessions(struct op_error *error, const char *ses
 			       listed > SESSIONS_LISTED ? " and more" : "");
 }
 
-static bool is_from_oprofile(const char *session_path)
-{
-	op_auto_free char *user = op_format("%s/{root}", session_path);
-	op_auto_free char *kernel = op_format("%s/{kern}", session_path);
-
-	return !access(user, F_OK) || !access(kernel, F_OK);
-}
-
 static struct op_error *suggest_import(const char *session_path)
 {
 	op_auto_free char *holder =
@@ -72,7 +64,7 @@ static struct op_error *list_slices(const char *session_dir, const char *name, c
 {
 	struct op_error *error = op_session_slices(path, slices);
 
-	if (!error && !slices->count && is_from_oprofile(path))
+	if (!error && !slices->count && op_session_is_oprofiles(path))
 		return suggest_import(path);
 	if (error && error->code == EACCES)
 		return op_error_remedy(error, "run this as the user who recorded it");
@@ -122,6 +114,12 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 	if (!first_visit(loader, path))
 		return NULL;
 	OP_TRY(list_slices(session_dir, name, path, &slices));
+	if (op_session_is_oprofiles(path))
+		op_profile_warn(
+			loader->profile,
+			op_error_new("%s also holds OProfile's samples, which are left out; "
+				     "opimport converts them",
+				     path));
 	bool recording =
 		!op_equal(name, OP_PREVIOUS_SESSION) && op_session_lock_holder(session_dir) > 0;
 	op_vector_each(slice, &slices) {

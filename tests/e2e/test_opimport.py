@@ -246,3 +246,51 @@ def test_a_report_on_an_old_directory_says_how_to_import_it(old, command):
     advice = old.shell.run(*command, "--session-dir=old", status=1).stderr
     old.shell.run("sh", "-c", re.search(r'"(opimport .*)"', advice)[1])
     assert Path(old.shell.directory, "NEW/samples/current").is_dir()
+
+
+def contents(directory):
+    return sorted(path.read_bytes() for path in directory.rglob(LEAF))
+
+
+def test_operf_never_deletes_oprofiles_sessions(old):
+    old.add([(old.at["outer"], 5)])
+    old.add([(old.at["inner"], 7)], session="previous")
+    before = contents(old.path)
+    notices = [re.findall(r"kept as \S+/(\S+);", old.shell.run("operf", "-d", "old", "true").stderr)
+               for _ in range(3)]
+    assert notices == [["oprofile-1"], ["oprofile-2"], []]
+    assert contents(old.path) == before
+    old.convert()
+    assert old.counts("session:oprofile-1") == {"inner": 7}
+    assert old.counts("session:oprofile-2") == {"outer": 5}
+
+
+@pytest.mark.parametrize("running", [False, pytest.param(True, marks=pytest.mark.root)])
+def test_reset_never_deletes_oprofiles_session(old, daemon, running):
+    old.path = daemon.directory
+    old.add([(old.at["outer"], 5)])
+    before = contents(old.path)
+    if running:
+        daemon.control("--start-daemon")
+    assert "kept as" in daemon.control("--reset").stderr
+    assert "kept as" not in daemon.control("--reset").stderr
+    assert contents(old.path / "samples/oprofile-1") == before == contents(old.path)
+
+
+def test_report_of_a_session_that_both_recorded_into(old, workloads):
+    old.add([(old.at["outer"], 5)])
+    old.shell.run("operf", "-d", "old", "--append", workloads.native("hot_line.c"))
+    assert "also holds OProfile's" in old.shell.run("opreport", "--session-dir=old").stderr
+    old.convert()
+    assert old.counts() == {"outer": 5}
+
+
+def test_module_is_shown_by_its_file_once_that_is_found(old):
+    old.shell.run("gcc", "-c", "app.c", "-o", "toy.ko")
+    old.add([(old.symbols("toy.ko")["inner"], 4)], "{kern}/toy", kernel=True)
+    old.add([(old.at["outer"], 1)])
+    old.convert()
+    assert ["4", "toy", "/toy"] in old.rows("-l")
+    for words in (), ("lib-image:/toy",), ("lib-image:*/toy.ko",):
+        assert ["4", "toy.ko", "inner"] in old.rows("-l", "-p", ".", *words)
+    assert old.counts("-p", ".", "image-exclude:/toy") == {"outer": 1}

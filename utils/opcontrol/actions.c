@@ -96,6 +96,16 @@ static struct op_error *replace_current(const struct opcontrol_options *options,
 				    op_store_reset(options->session_dir);
 }
 
+static struct op_error *reset(const struct opcontrol_options *options, pid_t daemon)
+{
+	op_auto_free char *refuge = op_session_refuge(options->session_dir, OP_CURRENT_SESSION);
+
+	OP_TRY(replace_current(options, daemon));
+	if (refuge)
+		op_cli_say(OP_SPARED_NOTICE, refuge);
+	return NULL;
+}
+
 static struct op_error *status(const struct opcontrol_options *options, pid_t daemon)
 {
 	op_auto_free char *reply = NULL;
@@ -119,6 +129,7 @@ static struct op_error *act_as_root(const struct opcontrol_options *options)
 	case OPCONTROL_SHUTDOWN:
 		return stop(options, daemon);
 	case OPCONTROL_RESET:
+		return reset(options, daemon);
 	case OPCONTROL_SAVE:
 		return replace_current(options, daemon);
 	case OPCONTROL_STATUS:
