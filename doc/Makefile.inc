@@ -1,3 +1,5 @@
 dist_doc_DATA += doc/architecture.md
 dist_doc_DATA += doc/formats.md doc/testing.md
 dist_doc_DATA += doc/debug-information.md
+dist_doc_DATA += doc/runtimes.md
+dist_doc_DATA += doc/stacks.md
