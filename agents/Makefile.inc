@@ -6,6 +6,10 @@ libjprof_la_SOURCES = \
 	%D%/jprof/code_events.h \
 	%D%/jprof/frames.c \
 	%D%/jprof/frames.h \
+	%D%/jprof/jvmpi.c \
+	%D%/jprof/jvmpi_interface.h \
+	%D%/jprof/jvmpi_methods.c \
+	%D%/jprof/jvmpi_methods.h \
 	%D%/jprof/methods.c \
 	%D%/jprof/methods.h \
 	%D%/jprof/options.c \
