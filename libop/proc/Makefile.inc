@@ -1,4 +1,6 @@
 libop_a_SOURCES += \
+	%D%/cgroup_owner.c \
+	%D%/cgroup_owner.h \
 	%D%/maps.c \
 	%D%/maps.h \
 	%D%/memory.c \
@@ -6,4 +8,4 @@ libop_a_SOURCES += \
 	%D%/task.c \
 	%D%/task.h
 
-FUZZ_TARGETS += tests/fuzz/proc_fuzz
+FUZZ_TARGETS += tests/fuzz/cgroup_owner_fuzz tests/fuzz/proc_fuzz

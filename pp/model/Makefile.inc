@@ -13,6 +13,8 @@ libpp_a_SOURCES += \
 	pp/model/jit_frames.h \
 	pp/model/late_names.c \
 	pp/model/late_names.h \
+	pp/model/groups.c \
+	pp/model/groups.h \
 	pp/model/load.c \
 	pp/model/load.h \
 	pp/model/native_frames.c \

@@ -20,6 +20,11 @@ static const struct op_profile_thread *thread_of(const struct op_subject *subjec
 	return &subject->profile->threads.items[subject->context->thread];
 }
 
+static const struct op_process_info *process_of(const struct op_subject *subject)
+{
+	return &subject->profile->processes.items[thread_of(subject)->process].info;
+}
+
 static const char *event_of(struct op_subject *subject)
 {
 	return subject->profile->events.items[subject->context->event].info.name;
@@ -62,7 +67,7 @@ static const char *cpu_of(struct op_subject *subject)
 
 static const char *tgid_of(struct op_subject *subject)
 {
-	uint32_t tgid = subject->profile->processes.items[thread_of(subject)->process].info.id.tgid;
+	uint32_t tgid = process_of(subject)->id.tgid;
 
 	return tgid ? number(subject, tgid) : "all";
 }
@@ -72,6 +77,33 @@ static const char *tid_of(struct op_subject *subject)
 	uint32_t tid = thread_of(subject)->info.tid;
 
 	return tid ? number(subject, tid) : "all";
+}
+
+static const char *comm_of(struct op_subject *subject)
+{
+	return process_of(subject)->comm;
+}
+
+static const char *thread_name_of(struct op_subject *subject)
+{
+	return thread_of(subject)->info.name;
+}
+
+static const char *cgroup_of(struct op_subject *subject)
+{
+	return process_of(subject)->cgroup;
+}
+
+static const char *owner_name_of(struct op_subject *subject)
+{
+	op_cgroup_owner_find(cgroup_of(subject), subject->owner);
+	return subject->owner->name;
+}
+
+static const char *owner_id_of(struct op_subject *subject)
+{
+	op_cgroup_owner_find(cgroup_of(subject), subject->owner);
+	return subject->owner->id;
 }
 
 #define TAG(text, member, type, sample)                                             \
@@ -94,6 +126,10 @@ const struct op_tag op_tags[] = {
 	{ TAG("tgid:", tgids, OP_TAG_NUMBER, "1234"), .values = { tgid_of } },
 	{ TAG("tid:", tids, OP_TAG_NUMBER, "1234"), .values = { tid_of },
 	  .detail = OP_LOAD_THREADS },
+	{ TAG("comm:", comms, OP_TAG_GLOB, "java"), .values = { comm_of, thread_name_of },
+	  .detail = OP_LOAD_THREADS },
+	{ TAG("cgroup:", cgroups, OP_TAG_CGROUP, "nginx.service"),
+	  .values = { owner_name_of, cgroup_of, owner_id_of } },
 	// Last, since every word has this prefix.
 	{ TAG("", binaries, OP_TAG_BINARY, "./program"),
 	  .values = { application_of, image_of, module_of } },

@@ -3,6 +3,7 @@
 
 #include "libop/base/error.h"
 #include "libop/base/units.h"
+#include "libop/proc/cgroup_owner.h"
 #include "pp/model/profile.h"
 
 // One list for each tag. Tags are ANDed, and a list's items ORed. All zeros selects everything in
@@ -21,6 +22,8 @@ struct op_spec {
 	op_strings cpus;
 	op_strings tgids;
 	op_strings tids;
+	op_strings comms; // globs
+	op_strings cgroups;
 };
 
 // What a tag can ask about a sample.
@@ -29,12 +32,15 @@ struct op_subject {
 	const struct op_profile_context *context;
 	uint32_t image; // of its leaf
 	struct op_quantity room; // for a value that has to be formatted
+	struct op_cgroup_owner *owner; // likewise
 };
 
 enum op_tag_kind {
 	OP_TAG_NAME, // must be equal
 	OP_TAG_NUMBER, // likewise, or "all"
 	OP_TAG_BINARY, // a glob on the path, or on the last part of it
+	OP_TAG_GLOB,
+	OP_TAG_CGROUP, // a glob that also matches what lies below
 	OP_TAG_DIRECTORY, // one, not a list
 };
 
@@ -43,7 +49,7 @@ struct op_tag {
 	size_t list; // where it is in struct op_spec
 	enum op_tag_kind kind;
 	const char *example;
-	// What the items are compared with; either may match. With none, the loader applies the
+	// What the items are compared with; any may match. With none, the loader applies the
 	// tag.
 	const char *(*values[3])(struct op_subject *subject);
 	unsigned detail; // the OP_LOAD_ flags that those need

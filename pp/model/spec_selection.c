@@ -9,9 +9,11 @@ enum { VALUES_LISTED = 12 };
 enum verdict { UNDECIDED, KEEP, DROP };
 
 static struct op_subject subject_of(const struct op_profile *profile,
-				    const struct op_profile_sample *sample)
+				    const struct op_profile_sample *sample,
+				    struct op_cgroup_owner *owner)
 {
 	return (struct op_subject){
+		.owner = owner,
 		.profile = profile,
 		.context = &profile->contexts.items[sample->context],
 		.image = op_symbol_image(profile, op_sample_leaf(profile, sample)->symbol),
@@ -22,6 +24,10 @@ static bool item_matches(enum op_tag_kind kind, const char *item, const char *va
 {
 	if (op_equal(item, value))
 		return true;
+	if (kind == OP_TAG_GLOB)
+		return !fnmatch(item, value, 0);
+	if (kind == OP_TAG_CGROUP)
+		return *value && !fnmatch(item, value, FNM_LEADING_DIR);
 	if (kind != OP_TAG_BINARY)
 		return kind == OP_TAG_NUMBER && op_equal(item, "all");
 	const char *slash = strrchr(value, '/');
@@ -60,14 +66,17 @@ static void list_values(struct op_buffer *out, const struct op_profile *profile,
 {
 	op_auto(op_intern) struct op_intern texts = { 0 };
 	op_auto(op_vector) OP_VECTOR(struct held_value) held = { 0 };
+	struct op_cgroup_owner owner;
 
 	op_vector_each(sample, &profile->samples) {
-		struct op_subject subject = subject_of(profile, sample);
+		struct op_subject subject = subject_of(profile, sample, &owner);
 
 		for (size_t i = 0; i < OP_LENGTH(tag->values) && tag->values[i]; i++) {
 			const char *text = tag->values[i](&subject);
-			uint32_t id = op_intern_add(&texts, text, strlen(text));
 
+			if (!*text)
+				continue;
+			uint32_t id = op_intern_add(&texts, text, strlen(text));
 			op_vector_extend(&held, id);
 			held.items[id - 1].text = op_intern_get(&texts, id);
 			op_weight_add(&held.items[id - 1].count, sample->count);
@@ -77,6 +86,8 @@ static void list_values(struct op_buffer *out, const struct op_profile *profile,
 	for (size_t i = 0; i < OP_MIN(held.count, VALUES_LISTED); i++)
 		op_buffer_printf(out, "%s%s%s", i ? ", " : "", tag->excludes ? "" : tag->prefix,
 				 held.items[i].text);
+	if (!held.count)
+		op_buffer_printf(out, "no value for %s", tag->prefix);
 	if (held.count > VALUES_LISTED)
 		op_buffer_printf(out, " and %zu more", held.count - VALUES_LISTED);
 }
@@ -101,10 +112,11 @@ static size_t apply(const struct op_profile *profile, op_profile_samples *sample
 		    const struct op_tag *tag, const op_strings *items)
 {
 	op_auto(op_map) struct op_map verdicts = { 0 };
+	struct op_cgroup_owner owner;
 	size_t kept = 0;
 
 	op_vector_each(sample, samples) {
-		struct op_subject subject = subject_of(profile, sample);
+		struct op_subject subject = subject_of(profile, sample, &owner);
 		uint64_t key = op_pair(sample->context, subject.image);
 		enum verdict verdict = op_map_get(&verdicts, key);
 

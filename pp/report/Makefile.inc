@@ -11,6 +11,8 @@ libpp_a_SOURCES += \
 	pp/report/figures.h \
 	pp/report/flat.c \
 	pp/report/flat.h \
+	pp/report/grouped.c \
+	pp/report/grouped.h \
 	pp/report/header.c \
 	pp/report/header.h \
 	pp/report/percent.c \
@@ -40,5 +42,5 @@ opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
 check_PROGRAMS += tests/bench/synthetic_samples
-UNIT_TESTS += tests/unit/report_test
+UNIT_TESTS += tests/unit/groups_test tests/unit/report_test
 dist_doc_DATA += doc/reports.md

@@ -18,6 +18,8 @@
 	"  lib-image:GLOBS       the binary that holds the sampled code\n"                 \
 	"  image-exclude:GLOBS   neither of those\n"                                       \
 	"  GLOB                  either of those\n"                                        \
+	"  comm:GLOBS            the name of the process or of the thread\n"               \
+	"  cgroup:GLOBS          the cgroup's path, container id or systemd unit\n"        \
 	"  event:LIST, count:LIST, unit-mask:LIST, cpu:LIST, tgid:LIST, tid:LIST"
 
 #define OP_INCLUDE_OPTIONS(table)                                               \

@@ -9,6 +9,7 @@
 #include "pp/report/data_table.h"
 #include "pp/report/diff.h"
 #include "pp/report/flat.h"
+#include "pp/report/grouped.h"
 #include "pp/report/header.h"
 #include "pp/report/percent.h"
 #include "pp/report/quality.h"
@@ -30,6 +31,8 @@ static const char **sort_options;
 static int reverse_sort;
 static const char *format_name;
 static enum format format;
+static const char *group_word;
+static const struct op_group_kind *group_kind;
 static int xml;
 static int call_graph;
 static int tree;
@@ -50,6 +53,8 @@ static const struct poptOption options[] = {
 	{ "tree", 0, POPT_ARG_NONE, &tree, 0, "show the call tree, pruned to fit a screen", NULL },
 	{ "inverted", 0, POPT_ARG_NONE, &inverted, 0,
 	  "show the tree from the running functions up to their callers", NULL },
+	{ "by", 0, POPT_ARG_STRING, &group_word, 0,
+	  "list each cgroup, process or thread; with -l, its functions too", "GROUP" },
 	{ "debug-info", 'g', POPT_ARG_NONE, &debug_info, 0, "add the source file and line", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, &show_address, 0, "add the address", NULL },
 	{ "accumulated", 'a', POPT_ARG_NONE, &accumulated, 0, "add running totals", NULL },
@@ -173,6 +178,19 @@ static void add_flat(struct op_buffer *report, const struct op_report_input *inp
 	}
 }
 
+static void add_groups(struct op_buffer *report, const struct op_report_input *input,
+		       const struct op_view_options *view)
+{
+	op_auto(op_groups) struct op_groups groups = { 0 };
+	op_auto(op_table) struct op_table table = { 0 };
+	op_auto_free char *name = op_format("%sby-%s", symbols ? "symbols-" : "", group_kind->word);
+
+	op_groups_split(&groups, input->profile, group_kind);
+	op_group_table(&(struct op_view){ &table, input->profile, &input->columns, view }, &groups,
+		       symbols);
+	add_table(report, input, &table, name, op_text_outline);
+}
+
 static struct op_error *add_comparison(struct op_buffer *report,
 				       const struct op_report_input *first,
 				       const struct op_report_input *second,
@@ -204,6 +222,19 @@ static struct op_error *parse_format(void)
 	return op_error_new("'%s' is not a format; use text, json or csv", format_name);
 }
 
+static struct op_error *parse_grouping(bool comparing)
+{
+	if (!group_word)
+		return NULL;
+	if (comparing || tree || call_graph || details || show_address)
+		return op_error_new(
+			"--by does not go with -c, -d, -w, --tree or a comparison; select one group with cgroup:, tgid: or comm: instead");
+	if (sort_options && !symbols)
+		return op_error_new(
+			"--sort orders the functions within each group; add --symbols (-l)");
+	return op_group_kind_parse(group_word, &group_kind);
+}
+
 static struct op_error *check_options(bool comparing)
 {
 	const char *column = debug_info	  ? "--debug-info" :
@@ -223,7 +254,7 @@ static struct op_error *check_options(bool comparing)
 	if (!symbols && !tree && (column || op_report_filters_symbols()))
 		return op_error_new("%s applies to functions; add --symbols (-l)",
 				    column ?: "a symbol filter");
-	if (global_percent && symbols && !details && !call_graph && !tree)
+	if (global_percent && symbols && !group_kind && !details && !call_graph && !tree)
 		return op_error_new(
 			"--global-percent applies to indented rows, and -l has none; add -d or -c");
 	return NULL;
@@ -258,6 +289,10 @@ static struct op_error *load(struct op_report_input *input, const char *const *w
 		detail |= order->keys[i] == OP_SORT_SOURCE ? OP_LOAD_LINES : 0;
 	input->inlined = inlined || tree;
 	input->keep_all_symbols = call_graph;
+	if (group_kind) {
+		detail |= OP_LOAD_THREADS | group_kind->load;
+		input->merge = OP_MERGE_TGID | OP_MERGE_TID;
+	}
 	return op_report_input_load(input, words, detail);
 }
 
@@ -274,6 +309,7 @@ static struct op_error *run(const char *const *words)
 	OP_TRY(op_spec_split(words, &sides));
 	bool comparing = sides.first.count;
 	OP_TRY(parse_format());
+	OP_TRY(parse_grouping(comparing));
 	OP_TRY(check_options(comparing));
 	OP_TRY(parse_view(&view));
 	if (comparing)
@@ -293,6 +329,8 @@ static struct op_error *run(const char *const *words)
 		add_tree(&report, &input, &view);
 	else if (call_graph)
 		add_call_graph(&report, &input, &view);
+	else if (group_kind)
+		add_groups(&report, &input, &view);
 	else
 		add_flat(&report, &input, &view);
 	OP_TRY(op_report_write(output_file, &report));
@@ -310,9 +348,9 @@ static struct op_error *run_xml(const char *const *argv, const char *const *word
 	OP_TRY(op_spec_split(words, &sides));
 	if (sides.first.count)
 		return op_error_new("--xml cannot hold a comparison; use --format=json");
-	if (accumulated || global_percent || tree || inverted || format_name)
+	if (accumulated || global_percent || tree || inverted || format_name || group_word)
 		return op_error_new(
-			"--xml does not go with --accumulated, --global-percent, --tree or --format");
+			"--xml does not go with --accumulated, --global-percent, --tree, --by or --format");
 	if (sort_options || reverse_sort)
 		op_cli_say("warning: --xml has an order of its own, so sorting is ignored");
 	return op_xml_command_run(&(struct op_xml_request){ .command_line = argv,

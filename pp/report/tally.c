@@ -160,6 +160,9 @@ void op_tally_count(struct op_tally *tally, const struct op_profile *profile,
 		uint32_t process = op_sample_process(profile, sample);
 		uint32_t location = profile->nodes.items[sample->node].location;
 		struct op_tally_row row = {
+			.group = options->group_of_context ?
+					 options->group_of_context[sample->context] :
+					 0,
 			.application =
 				options->merge_libraries ? image : applications.items[process],
 			.image = grouping >= OP_BY_IMAGE ? image : 0,
@@ -169,7 +172,7 @@ void op_tally_count(struct op_tally *tally, const struct op_profile *profile,
 					  0,
 			.location = grouping >= OP_BY_LOCATION ? location : 0,
 		};
-		const uint32_t key[] = { row.application, row.function ?: row.image,
+		const uint32_t key[] = { row.group, row.application, row.function ?: row.image,
 					 row.location ?: row.symbol };
 		uint32_t id = op_intern_add(&keys, key, sizeof(key));
 

@@ -36,6 +36,7 @@ struct op_view_options {
 	bool global_percent; // the parts of a row are shares of the whole column
 	struct op_sort_order order;
 	const bool *functions; // if not NULL, those that get a block in a call graph
+	const uint32_t *group_of_context; // if not NULL, each group has rows of its own
 };
 
 struct op_code_place {
@@ -51,6 +52,7 @@ struct op_code_place *op_function_places(const struct op_profile *profile);
 enum op_grouping { OP_BY_APPLICATION, OP_BY_IMAGE, OP_BY_FUNCTION, OP_BY_SYMBOL, OP_BY_LOCATION };
 
 struct op_tally_row {
+	uint32_t group;
 	uint32_t application; // the same in every tally of one profile
 	uint32_t executable; // the application's image, or 0
 	uint32_t image; // 0 if the grouping is coarser

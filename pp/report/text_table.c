@@ -68,6 +68,7 @@ static void add_listing_line(const struct listing *listing, const union op_cell 
 	struct op_buffer *out = listing->out;
 	const struct op_table *table = listing->table;
 	size_t gap = 0;
+	size_t end = out->size;
 
 	op_vector_each(field, &table->fields) {
 		if (!field->title || (!names && field->kind >= OP_FIELD_IMAGE))
@@ -79,34 +80,45 @@ static void add_listing_line(const struct listing *listing, const union op_cell 
 		else
 			op_buffer_text(out, field->title);
 		size_t used = characters_since(out, start);
+		end = used ? out->size : end;
 		gap = used < widths[field->kind] ? widths[field->kind] - used : 1;
 	}
+	// Empty cells at the end leave no padding.
+	out->size = end;
 	op_buffer_text(out, "\n");
 }
 
+enum part_style { PARTS_PLAIN, PARTS_INDENTED, PARTS_INDENTED_UNNAMED };
+
 static void add_listing(struct op_buffer *out, const struct op_table *table, bool headings,
-			bool indent)
+			enum part_style style)
 {
 	struct listing listing = begin_listing(out, table);
 
 	if (headings)
 		add_listing_line(&listing, NULL, true);
 	for (size_t row = 0; row < table->depths.count; row++) {
-		bool part = indent && table->depths.items[row];
+		bool part = style != PARTS_PLAIN && table->depths.items[row];
 
 		op_buffer_text(out, part ? "  " : "");
-		add_listing_line(&listing, op_table_row(table, row), !part);
+		add_listing_line(&listing, op_table_row(table, row),
+				 !part || style == PARTS_INDENTED);
 	}
 }
 
 void op_text_listing(struct op_buffer *out, const struct op_table *table, bool headings)
 {
-	add_listing(out, table, headings, false);
+	add_listing(out, table, headings, PARTS_PLAIN);
 }
 
 void op_text_details(struct op_buffer *out, const struct op_table *table, bool headings)
 {
-	add_listing(out, table, headings, true);
+	add_listing(out, table, headings, PARTS_INDENTED_UNNAMED);
+}
+
+void op_text_outline(struct op_buffer *out, const struct op_table *table, bool headings)
+{
+	add_listing(out, table, headings, PARTS_INDENTED);
 }
 
 void op_text_blocks(struct op_buffer *out, const struct op_table *table, bool headings)

@@ -13,3 +13,5 @@ void op_text_blocks(struct op_buffer *out, const struct op_table *table, bool he
 // Right-aligned figures under boxed headings, then a name: the application for a row of depth 0,
 // and the image for its indented parts.
 void op_text_summary(struct op_buffer *out, const struct op_table *table, bool headings);
+// A listing whose parts are indented and keep their names.
+void op_text_outline(struct op_buffer *out, const struct op_table *table, bool headings);
