@@ -18,7 +18,8 @@ def test_pools(shell, workloads, flags):
         group, hottest, *_ = (row for row in found if row["group"] == name)
         assert (group["depth"], group["threads"], group["processes"]) == (0, threads, 1)
         [figure] = group["figures"]
-        assert figure["percent"] == pytest.approx(100 * times[function] / sum(times.values()), abs=4)
+        truth = 100 * times[function] / sum(times.values())
+        assert figure["percent"] == pytest.approx(truth, abs=4)
         assert (hottest["depth"], hottest["symbol"], hottest["file"]) == (1, function, "pools.c")
     assert "pool-1-thread-* (3 threads)\n" in shell.run("opreport", "--by=thread").stdout
     [process] = rows(shell, "--by=process", "comm:GC*")
