@@ -276,14 +276,29 @@ bool op_jit_wants_to_forget(const struct op_jit *jit)
 	return op_code_table_ended(jit->table) > ENDED_CODE_LIMIT;
 }
 
+// Once when it is first seen, and with `last` again if there is more to say by then.
+static void tell_damage(struct op_jit *jit, struct followed *followed, bool last)
+{
+	struct op_code_source *source = followed->source;
+	struct op_error *damage =
+		followed->damage_told && !last ? NULL : source->type->damage(source);
+
+	if (damage && damage->code == EAGAIN && !jit->process->ended)
+		op_error_free(op_take(&damage));
+	followed->damage_told |= damage != NULL;
+	op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log", damage);
+}
+
 void op_jit_forget(struct op_jit *jit, bool all)
 {
 	op_code_table_untouch(jit->table, all);
 	if (!all)
 		return;
 	op_ranges_cleanup(&jit->unowned);
-	op_vector_each(followed, &jit->sources)
+	op_vector_each(followed, &jit->sources) {
 		op_map_cleanup(&followed->methods);
+		tell_damage(jit, followed, true);
+	}
 }
 
 bool op_jit_attend(struct op_jit *jit, uint64_t handled)
@@ -292,15 +307,15 @@ bool op_jit_attend(struct op_jit *jit, uint64_t handled)
 
 	op_jit_advance(jit, handled);
 	op_code_table_read_ahead(jit->table);
+	if (op_code_table_overflowed(jit->table))
+		op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log",
+				op_error_new("process %u has more than %d pieces of generated code; "
+					     "the rest are not named",
+					     jit->process->id.tgid, OP_LIVE_CODE_LIMIT));
 	op_vector_each(followed, &jit->sources) {
 		struct op_code_source *source = followed->source;
-		struct op_error *damage =
-			followed->damage_told ? NULL : source->type->damage(source);
 
-		if (damage && damage->code == EAGAIN && !jit->process->ended)
-			op_error_free(op_take(&damage));
-		followed->damage_told |= damage != NULL;
-		op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log", damage);
+		tell_damage(jit, followed, jit->process->ended);
 		if (followed->exiting && followed->exiting <= handled) {
 			followed->exiting = 0;
 			if (source->type->release)

@@ -35,3 +35,5 @@ libop_a_SOURCES += \
 	%D%/jitdump_reader.h
 
 libop_a_SOURCES += %D%/perf_map_reader.c %D%/perf_map_reader.h
+UNIT_TESTS += tests/unit/perf_map_test
+FUZZ_TARGETS += tests/fuzz/perf_map_fuzz

@@ -27,6 +27,7 @@ struct op_code_table {
 	struct op_ranges layers[LAYER_COUNT];
 	OP_VECTOR(struct op_live_code *) touched;
 	size_t ended;
+	bool overflowed;
 	bool needs_inherited; // most children exec at once, so such sources are read on demand
 };
 
@@ -164,8 +165,10 @@ static bool occupy(struct op_code_table *table, size_t feed, const struct op_cod
 	}
 	for (struct op_range *old; (old = op_ranges_overlap(inherited, range.start, range.end));)
 		casts_doubt |= displace(table, inherited, old, &range.value);
-	if (layer->count >= OP_LIVE_CODE_LIMIT)
+	if (layer->count >= OP_LIVE_CODE_LIMIT) {
+		table->overflowed = true;
 		return false;
+	}
 	op_ranges_insert(layer, range);
 	// Even if no sample ever meets the new name, the listener must learn that there were two.
 	if (casts_doubt)
@@ -363,6 +366,11 @@ struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t ad
 			return touch(table, range);
 	}
 	return NULL;
+}
+
+bool op_code_table_overflowed(const struct op_code_table *table)
+{
+	return table->overflowed;
 }
 
 size_t op_code_table_ended(const struct op_code_table *table)

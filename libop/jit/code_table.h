@@ -56,6 +56,8 @@ void op_code_table_end(struct op_code_table *table, const struct op_live_code *l
 // address that nothing owns belongs to the next load that covers it.
 struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t address);
 
+// Whether a load has been ignored because of OP_LIVE_CODE_LIMIT.
+bool op_code_table_overflowed(const struct op_code_table *table);
 // How many struct op_live_code have ended and wait to be freed.
 size_t op_code_table_ended(const struct op_code_table *table);
 // Frees those that have ended, and with `all` the others too, which are then touched anew.

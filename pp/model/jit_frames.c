@@ -102,6 +102,30 @@ static void index_late_code(struct contents *contents)
 	}
 }
 
+// Code with no time may be stored before its rival appears, and then only the rival has the flag.
+static void spread_doubt(struct contents *contents)
+{
+	op_auto(op_ranges) struct op_ranges uncertain = { 0 };
+
+	op_vector_each(code, &contents->file.code) {
+		struct op_range range = { code->address, code->address + code->size, 0 };
+
+		if (!(code->flags & OP_CODE_UNCERTAIN) || range.end <= range.start)
+			continue;
+		for (struct op_range *old;
+		     (old = op_ranges_overlap(&uncertain, range.start, range.end));) {
+			range.start = OP_MIN(range.start, old->start);
+			range.end = OP_MAX(range.end, old->end);
+			op_ranges_remove(&uncertain, old->start);
+		}
+		op_ranges_insert(&uncertain, range);
+	}
+	op_vector_each(code, &contents->file.code)
+		if (!code->time &&
+		    op_ranges_overlap(&uncertain, code->address, code->address + code->size))
+			code->flags |= OP_CODE_UNCERTAIN;
+}
+
 // Reads the file if it is new or has grown, and says whether it did.
 static bool refresh(struct op_jit_frames *jit)
 {
@@ -124,6 +148,7 @@ static bool refresh(struct op_jit_frames *jit)
 	op_vector_extend(&contents->functions, contents->file.methods.count);
 	op_vector_extend(&contents->nodes, 1);
 	index_late_code(contents);
+	spread_doubt(contents);
 	return true;
 }
 

@@ -1,5 +1,6 @@
 #include "pp/model/load.h"
 
+#include <inttypes.h>
 #include <errno.h>
 
 #include "libop/base/file.h"
@@ -152,6 +153,31 @@ struct op_error *op_spec_sessions(const struct op_spec *spec, op_strings *names)
 	return names->count ? NULL : op_error_new("session-exclude: leaves no session to read");
 }
 
+static void warn_of_uncertain_names(struct op_profile *profile)
+{
+	uint64_t uncertain = 0;
+	uint64_t total = 0;
+	bool any = false;
+
+	op_vector_each(symbol, &profile->symbols)
+		any |= symbol->code_flags & OP_CODE_UNCERTAIN;
+	if (!any)
+		return;
+	op_vector_each(sample, &profile->samples) {
+		uint32_t symbol = op_sample_leaf(profile, sample)->symbol;
+
+		total += sample->count;
+		if (profile->symbols.items[symbol].code_flags & OP_CODE_UNCERTAIN)
+			uncertain += sample->count;
+	}
+	if (uncertain)
+		op_profile_warn(profile,
+				op_error_new("%" PRIu64 " samples (%.1f%%) have uncertain names: they "
+					     "are in generated code whose address had another name too",
+					     uncertain / profile->denominator,
+					     100.0 * (double)uncertain / (double)total));
+}
+
 struct op_error *op_profile_load(const struct op_load_options *options, struct op_profile **profile)
 {
 	op_auto(loader) struct loader loader = { .options = options,
@@ -164,6 +190,7 @@ struct op_error *op_profile_load(const struct op_load_options *options, struct o
 		return suggest_sessions(error, options->session_dir, "");
 	op_vector_each(name, &names)
 		OP_TRY(load_session(&loader, *name));
+	warn_of_uncertain_names(loader.profile);
 	*profile = op_take(&loader.profile);
 	return NULL;
 }
