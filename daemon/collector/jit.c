@@ -308,10 +308,11 @@ bool op_jit_attend(struct op_jit *jit, uint64_t handled)
 	op_jit_advance(jit, handled);
 	op_code_table_read_ahead(jit->table);
 	if (op_code_table_overflowed(jit->table))
-		op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log",
-				op_error_new("process %u has more than %d pieces of generated code; "
-					     "the rest are not named",
-					     jit->process->id.tgid, OP_LIVE_CODE_LIMIT));
+		op_slice_notice(
+			&jit->context->slice, jit->process->id.tgid, "jit-log",
+			op_error_new("process %u has more than %d pieces of generated code; "
+				     "the rest are not named",
+				     jit->process->id.tgid, OP_LIVE_CODE_LIMIT));
 	op_vector_each(followed, &jit->sources) {
 		struct op_code_source *source = followed->source;
 

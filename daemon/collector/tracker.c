@@ -218,6 +218,10 @@ static void handle_exec(struct op_tracker *tracker, const struct op_trace *trace
 		install(tracker, op_process_new(id, old ? old->parent : 0, trace->comm));
 
 	op_process_add_thread(process, trace->tid, trace->time, trace->comm);
+	// The recorded command is first seen at its exec, and its files may be found after its
+	// exit.
+	if (!old && tracker->context->options->scope == OP_SCOPE_COMMAND)
+		process->parent = getpid();
 }
 
 static void handle_comm(struct op_tracker *tracker, const struct op_trace *trace)

@@ -171,11 +171,12 @@ static void warn_of_uncertain_names(struct op_profile *profile)
 			uncertain += sample->count;
 	}
 	if (uncertain)
-		op_profile_warn(profile,
-				op_error_new("%" PRIu64 " samples (%.1f%%) have uncertain names: they "
-					     "are in generated code whose address had another name too",
-					     uncertain / profile->denominator,
-					     100.0 * (double)uncertain / (double)total));
+		op_profile_warn(
+			profile,
+			op_error_new("%" PRIu64 " samples (%.1f%%) have uncertain names: they "
+				     "are in generated code whose address had another name too",
+				     uncertain / profile->denominator,
+				     100.0 * (double)uncertain / (double)total));
 }
 
 struct op_error *op_profile_load(const struct op_load_options *options, struct op_profile **profile)

@@ -32,5 +32,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 void fuzz_seeds(void)
 {
 	fuzz_add_text_seed("7f00a000 40 JS:*run /app/main.js:1:2\n7f00a000 b py::f:/app/f.py\n");
-	fuzz_add_text_seed("\xef\xbb\xbf" "0x10 0X8\tstub<1> \r\n\r\nffffffffffffff00 ff last\n20 4 hal");
+	fuzz_add_text_seed("\xef\xbb\xbf"
+			   "0x10 0X8\tstub<1> \r\n\r\nffffffffffffff00 ff last\n20 4 hal");
 }

@@ -104,6 +104,7 @@ UNIT_TEST(a_hole_is_one_bad_line_and_the_size_is_limited)
 	assert_true(lseek(rig.fd, OP_PERF_MAP_SIZE_LIMIT - 8, SEEK_SET) > 0);
 	append(&rig, "\n10 8 a\n");
 	assert_error(rig.source->type->damage(rig.source), "1 bad line,");
+	assert_true(lseek(rig.fd, 0, SEEK_END) > 0);
 	append(&rig, "20 8 b\n");
 	assert_error(rig.source->type->damage(rig.source), "more than 8 GiB");
 	assert_string_equal(code_at(&rig, 0x10).name, "a");
