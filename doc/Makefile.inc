@@ -1,4 +1,4 @@
-dist_doc_DATA += doc/architecture.md
+dist_doc_DATA += doc/architecture.md doc/containers.md
 dist_doc_DATA += doc/formats.md doc/testing.md
 dist_doc_DATA += doc/debug-information.md
 dist_doc_DATA += doc/runtimes.md

@@ -1,6 +1,8 @@
 libdaemon_a_SOURCES += \
 	%D%/backlog.c \
 	%D%/backlog.h \
+	%D%/cgroups.c \
+	%D%/cgroups.h \
 	%D%/collector.c \
 	%D%/collector.h \
 	%D%/context.h \

@@ -137,7 +137,9 @@ static void claim_unowned(void *context, const struct op_code_event *event)
 static void hear(void *context, struct op_code_source *source, const struct op_code_event *event)
 {
 	struct op_jit *jit = context;
-	struct op_thread *thread = op_process_thread(jit->process, event->tid);
+	struct op_thread *thread = event->type == OP_CODE_THREAD_NAMED ?
+					   op_process_inner_thread(jit->process, event->tid) :
+					   NULL;
 
 	if (event->type == OP_CODE_EXITING) {
 		followed_of(jit, source)->exiting = OP_MIN(event->time, op_now());
@@ -146,7 +148,7 @@ static void hear(void *context, struct op_code_source *source, const struct op_c
 	// Its log is full, or its agent was told to stop, and the process runs on.
 	if (event->type == OP_CODE_CLOSED && !followed_of(jit, source)->exited)
 		source->omits_unloads = true;
-	if (event->type == OP_CODE_THREAD_NAMED && thread && event->time >= thread->start) {
+	if (thread && event->time >= thread->start) {
 		free(thread->name);
 		thread->name = op_strdup(event->text);
 		op_output_rename(&jit->context->outputs, jit->process, thread);
@@ -170,7 +172,7 @@ struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process
 void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64_t key,
 		       const char *log)
 {
-	if (op_code_table_add_source(jit->table, source, 0)) {
+	if (op_code_table_add_source(jit->table, source, source->clock_offset)) {
 		op_vector_push(&jit->sources,
 			       (struct followed){ .source = source,
 						  .key = key,

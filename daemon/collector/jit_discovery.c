@@ -9,6 +9,7 @@
 #include "libop/jit/log_reader.h"
 #include "libop/jit/opdump_reader.h"
 #include "libop/jit/perf_map_reader.h"
+#include "libop/proc/namespaces.h"
 
 // A file that a process may have written.
 struct found {
@@ -25,6 +26,7 @@ struct kind {
 	const char *after_pid;
 	// Takes over the descriptor. The codes EAGAIN and ESTALE are no cause for a warning.
 	struct op_error *(*open)(const struct found *found, struct op_code_source **source);
+	bool writers_clock; // its times are the process's CLOCK_MONOTONIC
 	bool in_log_dir; // the collector may remove the file
 };
 
@@ -67,8 +69,8 @@ static struct op_error *open_perf_map(const struct found *found, struct op_code_
 }
 
 static const struct kind kinds[] = {
-	{ .is_name = op_is_jitdump_name, .open = open_jitdump },
-	{ .is_name = op_is_log_name, .open = open_log, .in_log_dir = true },
+	{ .is_name = op_is_jitdump_name, .open = open_jitdump, .writers_clock = true },
+	{ .is_name = op_is_log_name, .open = open_log, .writers_clock = true, .in_log_dir = true },
 	{ .before_pid = OP_OPDUMP_DIR "/", .after_pid = ".dump", .open = open_opdump },
 	{ .before_pid = "/tmp/perf-", .after_pid = ".map", .open = open_perf_map },
 };
@@ -88,18 +90,35 @@ static bool is_followed(const struct op_process *process, uint64_t inode)
 
 static struct op_error *check_owner(const struct found *found, uid_t user)
 {
-	if (!found->status.st_uid || found->status.st_uid == user)
+	if (!found->status.st_uid || found->status.st_uid == user ||
+	    op_proc_is_root_for((pid_t)found->process->running_tid, found->status.st_uid))
 		return NULL;
 	return op_error_new("%s belongs to user %u, but its process to user %u", found->path,
 			    found->status.st_uid, user);
+}
+
+// If the process has gone, its parent's children probably share its time namespace.
+static int64_t clock_offset_of(const struct op_process *process)
+{
+	int64_t offset;
+
+	if (op_proc_clock_offset((pid_t)process->running_tid, &offset) ||
+	    op_proc_childrens_clock_offset((pid_t)process->parent, &offset))
+		return offset - op_own_clock_offset();
+	return 0;
 }
 
 static struct op_error *follow(struct op_collector_context *context, const struct kind *kind,
 			       const struct found *found, uint64_t inode)
 {
 	struct op_code_source *source;
+	struct op_task_status status;
 
 	OP_TRY(kind->open(found, &source));
+	if (kind->writers_clock)
+		source->clock_offset = clock_offset_of(found->process);
+	if (op_proc_status((pid_t)found->process->running_tid, &status) && status.nested)
+		op_process_learn_inner_tids(found->process);
 	op_jit_add_source(op_jit_of(context, found->process), source, inode,
 			  kind->in_log_dir ? op_basename(found->path) : NULL);
 	op_slice_trace(&context->slice, "convert", "process %u logs its code to %s",

@@ -37,6 +37,7 @@ static struct op_process_info describe(struct op_outputs *outputs, const struct 
 				      0,
 		.comm = process->comm,
 		.command = process->output->command,
+		.cgroup = process->cgroup,
 	};
 }
 

@@ -40,6 +40,7 @@ void op_process_free(struct op_process *process)
 	op_map_each(slot, &process->threads)
 		free_thread(op_process_thread(process, slot->key));
 	op_map_cleanup(&process->threads);
+	free(process->cgroup);
 	free(process);
 }
 
@@ -73,8 +74,14 @@ void op_process_map(struct op_process *process, uint64_t start, uint64_t end,
 	op_image_release(mapped.image);
 }
 
+void op_process_inherit_cgroup(struct op_process *process, const struct op_process *origin)
+{
+	process->cgroup = origin->cgroup ? op_strdup(origin->cgroup) : NULL;
+}
+
 void op_process_inherit(struct op_process *child, const struct op_process *parent)
 {
+	op_process_inherit_cgroup(child, parent);
 	child->executable = op_image_hold(parent->executable);
 	child->stale = parent->stale;
 	op_ranges_each(range, &parent->mappings)
@@ -100,6 +107,36 @@ void op_process_load_image(const struct op_process *process, struct op_images *i
 	op_images_load(images, mapped->image, &user);
 }
 
+static void learn_inner_tid(struct op_thread *thread)
+{
+	struct op_task_status status;
+
+	if (op_proc_status((pid_t)thread->tid, &status))
+		thread->inner_tid = status.inner_tid;
+}
+
+void op_process_learn_inner_tids(struct op_process *process)
+{
+	process->nested = true;
+	op_map_each(slot, &process->threads)
+		learn_inner_tid(op_process_thread(process, slot->key));
+}
+
+struct op_thread *op_process_inner_thread(const struct op_process *process, uint32_t inner_tid)
+{
+	struct op_thread *newest = NULL;
+
+	if (!process->nested)
+		return op_process_thread(process, inner_tid);
+	op_map_each(slot, &process->threads) {
+		struct op_thread *thread = op_process_thread(process, slot->key);
+
+		if (thread->inner_tid == inner_tid && (!newest || thread->start > newest->start))
+			newest = thread;
+	}
+	return newest;
+}
+
 struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid, uint64_t start,
 					const char *comm)
 {
@@ -108,6 +145,9 @@ struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid
 
 	*thread = (struct op_thread){ .tid = tid, .start = start };
 	snprintf(thread->comm, sizeof(thread->comm), "%s", comm);
+	// It may be gone by the time that its name is read.
+	if (process->nested)
+		learn_inner_tid(thread);
 	process->running_threads += !old || old->ended;
 	if (process->running_threads == 1)
 		process->running_tid = tid;

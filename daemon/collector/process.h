@@ -9,6 +9,7 @@ enum { OP_MAPPING_LIMIT = 65536 }; // of one process; the kernel's own default i
 
 struct op_thread {
 	uint32_t tid;
+	uint32_t inner_tid; // in its own PID namespace, if `nested`; 0 if unknown
 	uint64_t start;
 	uint64_t ended; // when, or 0. The kernel still samples a thread briefly after its exit.
 	char comm[OP_COMM_SIZE]; // "" until it is needed
@@ -34,6 +35,10 @@ struct op_process {
 	uint64_t scanned; // when its mappings were last read from /proc
 	uint64_t generates_since; // when it first had executable anonymous memory, or 0
 	uint64_t next_look; // for JIT logs at fixed places
+	char *cgroup; // or NULL
+	uint64_t cgroup_id; // of its last sample
+	uint64_t cgroup_due; // when to look at it again
+	bool nested; // it is known to number its threads otherwise than we do
 	bool stale; // records about it may have been lost
 	// The frame that calls a thread's function, and the root below it; see stack.c.
 	struct op_frame thread_base[2];
@@ -54,6 +59,8 @@ void op_process_free(struct op_process *process);
 void op_process_map(struct op_process *process, uint64_t start, uint64_t end,
 		    struct op_mapped mapped);
 void op_process_unmap_all(struct op_process *process);
+// A process starts in the cgroup of its parent, or of what it was before an exec.
+void op_process_inherit_cgroup(struct op_process *process, const struct op_process *origin);
 void op_process_inherit(struct op_process *child, const struct op_process *parent);
 
 static inline const struct op_mapped *op_mapped_of(const struct op_range *range)
@@ -73,6 +80,10 @@ static inline struct op_thread *op_process_thread(const struct op_process *proce
 	return op_map_get_pointer(&process->threads, tid);
 }
 
+// For a process in another PID namespace: from now on, notes the ids that its threads have there.
+void op_process_learn_inner_tids(struct op_process *process);
+// The newest thread that the process itself knows by that id, or NULL.
+struct op_thread *op_process_inner_thread(const struct op_process *process, uint32_t inner_tid);
 struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid, uint64_t start,
 					const char *comm);
 void op_process_end_thread(struct op_process *process, uint32_t tid, uint64_t time);

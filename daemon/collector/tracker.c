@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "daemon/collector/backlog.h"
+#include "daemon/collector/cgroups.h"
 #include "daemon/collector/jit_discovery.h"
 #include "daemon/collector/jvm.h"
 #include "daemon/collector/sites.h"
@@ -21,6 +22,7 @@ struct op_tracker {
 	struct op_collector_context *context;
 	struct op_map processes; // by tgid
 	struct op_map waiting; // the tgids that need op_tracker_attend()
+	struct op_cgroups cgroups;
 	uint64_t next_census;
 };
 
@@ -64,6 +66,7 @@ void op_tracker_free(struct op_tracker *tracker)
 		destroy(tracker->context, find(tracker, slot->key));
 	op_map_cleanup(&tracker->processes);
 	op_map_cleanup(&tracker->waiting);
+	op_cgroups_cleanup(&tracker->cgroups);
 	free(tracker);
 }
 
@@ -187,6 +190,13 @@ void op_tracker_adopt(struct op_tracker *tracker, uint32_t tgid)
 	find_or_adopt(tracker, tgid, op_now());
 }
 
+static void update_cgroup(struct op_tracker *tracker, struct op_process *process, uint64_t id,
+			  uint64_t time)
+{
+	if (op_cgroups_update(&tracker->cgroups, process, id, time))
+		op_output_rename(&tracker->context->outputs, process, NULL);
+}
+
 static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace)
 {
 	struct op_process *process = find_or_adopt(tracker, trace->fork.parent_tgid, trace->time);
@@ -198,6 +208,7 @@ static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace
 			op_process_new((struct op_process_id){ trace->time, trace->tgid, 0 },
 				       process->id.tgid, *comm ? comm : process->comm);
 
+		update_cgroup(tracker, process, 0, trace->time);
 		op_process_inherit(child, process);
 		child->generates_since = process->generates_since ? op_now() : 0;
 		op_jit_discover_fixed(tracker->context, process);
@@ -214,9 +225,11 @@ static void handle_exec(struct op_tracker *tracker, const struct op_trace *trace
 	const struct op_process *old = find(tracker, trace->tgid);
 	struct op_process_id id = { old ? old->id.start : trace->time, trace->tgid,
 				    old ? old->id.execs + 1 : 0 };
-	struct op_process *process =
-		install(tracker, op_process_new(id, old ? old->parent : 0, trace->comm));
+	struct op_process *process = op_process_new(id, old ? old->parent : 0, trace->comm);
 
+	if (old)
+		op_process_inherit_cgroup(process, old);
+	install(tracker, process);
 	op_process_add_thread(process, trace->tid, trace->time, trace->comm);
 	// The recorded command is first seen at its exec, and its files may be found after its
 	// exit.
@@ -331,6 +344,7 @@ static void handle_sample(struct op_tracker *tracker, const struct op_trace *tra
 	if (!is_wanted(context, process))
 		return;
 	op_jit_discover_when_due(context, process, trace->time);
+	update_cgroup(tracker, process, trace->sample.cgroup, trace->time);
 	op_backlog_submit(context, process, trace);
 	if (process->backlog)
 		op_map_put(&tracker->waiting, trace->tgid, 1);
@@ -359,6 +373,9 @@ void op_tracker_handle(struct op_tracker *tracker, const struct op_trace *trace)
 		break;
 	case OP_TRACE_KERNEL_SYMBOL:
 		op_kernel_frames_update(tracker->context->kernel, &trace->kernel_symbol);
+		break;
+	case OP_TRACE_CGROUP:
+		op_cgroups_announce(&tracker->cgroups, trace->cgroup.id, trace->cgroup.path);
 		break;
 	case OP_TRACE_LOST_SAMPLES:
 		progress->lost_samples += trace->lost;

@@ -14,7 +14,7 @@ enum { DEFAULT_FREQUENCY = 999 };
 
 static struct {
 	const char **events, **verbose;
-	const char *pid, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
+	const char *pid, *cgroup, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
 	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
 } given;
 
@@ -22,6 +22,8 @@ static const struct poptOption table[] = {
 	{ "system-wide", 's', POPT_ARG_NONE, &given.system_wide, 0, "profile the whole machine",
 	  NULL },
 	{ "pid", 'p', POPT_ARG_STRING, &given.pid, 0, "profile a running process", "PID" },
+	{ "cgroup", 0, POPT_ARG_STRING, &given.cgroup, 0, "profile a cgroup and those below it",
+	  "PATH" },
 	{ "events", 'e', POPT_ARG_ARGV, &given.events, 0,
 	  "sample these events, each NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]", "LIST" },
 	{ "frequency", 'F', POPT_ARG_STRING, &given.frequency, 0,
@@ -53,7 +55,7 @@ static const struct poptOption table[] = {
 
 static const struct op_command operf = {
 	.name = "operf",
-	.arguments = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID | -s)",
+	.arguments = "[OPTION...] (COMMAND [ARGUMENT...] | -p PID | --cgroup=PATH | -s)",
 	.summary = "Record a profile of a command, a process or the whole machine.",
 	.epilogue = "Example: operf java -jar app.jar && opreport -l\n"
 		    "'ophelp' lists the events. See operf(1).",
@@ -63,15 +65,18 @@ static const struct op_command operf = {
 
 static struct op_error *choose_target(const char **words, struct operf_options *options)
 {
-	int targets = !!*words + !!given.pid + !!given.system_wide;
+	int targets = !!*words + !!given.pid + !!given.cgroup + !!given.system_wide;
 	uint64_t pid = 0;
 
 	if (targets != 1)
-		return op_error_new("%s; give one of a command, -p PID and -s (see 'operf --help')",
-				    targets ? "more than one thing to profile" :
-					      "nothing to profile");
+		return op_error_new(
+			"%s; give one of a command, -p PID, --cgroup and -s (see 'operf --help')",
+			targets ? "more than one thing to profile" : "nothing to profile");
 	if (given.pid)
 		OP_TRY(op_error_context(op_parse_number(given.pid, 1, INT_MAX, &pid), "--pid"));
+	if (given.cgroup && !*given.cgroup)
+		return op_error_new("--cgroup: the path is empty; give one as in /proc/PID/cgroup");
+	options->cgroup = given.cgroup;
 	options->scope = *words ? OP_SCOPE_COMMAND : pid ? OP_SCOPE_PROCESS : OP_SCOPE_SYSTEM;
 	options->pid = (pid_t)pid;
 	options->command = words;

@@ -7,6 +7,7 @@
 struct operf_options {
 	enum op_scope_kind scope;
 	pid_t pid; // of OP_SCOPE_PROCESS
+	const char *cgroup; // confines OP_SCOPE_SYSTEM; or NULL
 	const char *const *command; // of OP_SCOPE_COMMAND; NULL-terminated
 	struct op_event_request events;
 	struct operf_destination destination;

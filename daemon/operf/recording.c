@@ -74,7 +74,8 @@ static struct op_error *prepare_target(struct recording *recording)
 	if (options->scope == OP_SCOPE_COMMAND)
 		return prepare_command(recording);
 	if (options->scope == OP_SCOPE_SYSTEM) {
-		recording->description = op_strdup(OP_WHOLE_SYSTEM);
+		recording->description = options->cgroup ? op_format("cgroup %s", options->cgroup) :
+							   op_strdup(OP_WHOLE_SYSTEM);
 		return NULL;
 	}
 	recording->description = operf_target_describe(options->pid);
@@ -87,6 +88,7 @@ static struct op_error *open_collector(struct recording *recording)
 	struct op_perf_options perf = {
 		.scope = options->scope,
 		.pid = recording->command.pid ? recording->command.pid : options->pid,
+		.cgroup = options->cgroup,
 		.events = &recording->events,
 		.ring_size = options->ring_size,
 	};

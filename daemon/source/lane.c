@@ -78,6 +78,7 @@ static void take_record(struct op_bytes bytes, void *context)
 	if (!op_perf_record_parse(bytes, find_layout, &lane->layouts, &record))
 		return;
 	record.trace.cpu = lane->cpu;
+	record.trace.time += lane->plan->clock_offset;
 	struct op_trace_sample *sample = &record.trace.sample;
 	if (record.trace.type == OP_TRACE_SAMPLE && sample->registers)
 		sample->stack.size = op_stack_tops_trim(lane->plan->tops, record.trace.tid,
@@ -214,7 +215,12 @@ struct op_error *op_lane_add_event(struct op_lane *lane, const struct op_planned
 	op_auto_close int fd = -1;
 	uint64_t id = 0;
 
-	OP_TRY(op_event_open(&event->attr, event->name, tid, (int)lane->cpu, &fd));
+	// Processes are tracked everywhere, since they bring their mappings along into a cgroup.
+	if (!tracks && lane->plan->cgroup >= 0)
+		OP_TRY(op_event_open_in_cgroup(&event->attr, event->name, lane->plan->cgroup,
+					       (int)lane->cpu, &fd));
+	else
+		OP_TRY(op_event_open(&event->attr, event->name, tid, (int)lane->cpu, &fd));
 	if (ioctl(fd, PERF_EVENT_IOC_ID, &id) ||
 	    ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, channel->ring.fd))
 		return op_error_sys(errno, "cannot connect %s to its ring", event->name);
@@ -294,5 +300,8 @@ void op_lane_ask_for_losses(struct op_lane *lane)
 
 uint64_t op_lane_time_running(const struct op_lane *lane)
 {
+	if (lane->plan->cgroup >= 0)
+		return read_events(&lane->channels[OP_CHANNEL_SAMPLES]).time_running /
+		       lane->plan->event_count;
 	return read_events(&lane->channels[OP_CHANNEL_RECORDS]).time_running;
 }

@@ -64,5 +64,5 @@ OP_CHECK struct op_error *op_lane_enable(struct op_lane *lane, bool on);
 void op_lane_collect(struct op_lane *lane, op_queued_vector *out, uint64_t lost[OP_CHANNEL_COUNT]);
 // Has the next collection include losses that the kernel has yet to announce.
 void op_lane_ask_for_losses(struct op_lane *lane);
-// How long the tracked threads have run on this CPU.
+// How long the tracked threads, or those of the cgroup, have run on this CPU.
 uint64_t op_lane_time_running(const struct op_lane *lane);

@@ -7,6 +7,8 @@
 #include "libop/base/units.h"
 #include "libop/event/machine.h"
 #include "libop/event/open.h"
+#include "libop/proc/cgroup.h"
+#include "libop/proc/namespaces.h"
 
 #define CPU_CHECK_INTERVAL OP_SECOND
 #define SECOND_LOOK_DELAY (100 * OP_MILLISECOND)
@@ -45,7 +47,7 @@ static uint64_t read_cpu_time(const struct perf_source *source)
 {
 	uint64_t total = 0;
 
-	if (source->scope == OP_SCOPE_SYSTEM)
+	if (source->scope == OP_SCOPE_SYSTEM && source->plan.cgroup < 0)
 		return op_machine_busy_time();
 	if (source->scope == OP_SCOPE_PROCESS)
 		return op_clock_read(source->process_clock);
@@ -247,6 +249,7 @@ static void free_source(struct op_source *base)
 	op_vector_cleanup(&source->pending);
 	op_map_cleanup(&source->seen_threads);
 	op_duplicates_cleanup(&source->duplicates);
+	op_descriptor_cleanup(&source->plan.cgroup);
 	free(source);
 }
 
@@ -331,16 +334,24 @@ struct op_error *op_perf_source_open(const struct op_perf_options *options, op_s
 
 	base->type = &type;
 	perf->scope = options->scope;
+	perf->plan.cgroup = -1;
 	perf->online_cpus = options->online_cpus ? options->online_cpus : op_online_cpus;
 	op_raise_soft_limit(RLIMIT_NOFILE);
 	op_raise_soft_limit(RLIMIT_MEMLOCK);
 	OP_TRY(op_wake_open(&perf->wake));
 	base->wake_fd = perf->wake.collector_fd;
+	OP_TRY(op_proc_check_mount());
 	OP_TRY(op_plan_make(options, notices, &perf->plan));
+	if (options->cgroup)
+		OP_TRY(op_cgroup_open(options->cgroup, &perf->plan.cgroup));
 	perf->plan.sp_index = options->sp_index;
 	perf->plan.tops = &base->tops;
 	OP_TRY(open_lanes_that_fit(perf, notices));
-	OP_TRY(attach_scope(perf, options->pid));
+	struct op_error *error = attach_scope(perf, options->pid);
+	if (error && options->cgroup && op_event_is_forbidden(error->code))
+		return op_error_context(error,
+					"a cgroup takes the same privilege as the whole system");
+	OP_TRY(error);
 	OP_TRY(op_attach_check(&perf->lanes, &perf->plan));
 	// Threads come last: once there are some, each growth of the descriptor table waits for
 	// RCU.

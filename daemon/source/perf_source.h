@@ -15,6 +15,7 @@ enum op_scope_kind {
 struct op_perf_options {
 	enum op_scope_kind scope;
 	pid_t pid;
+	const char *cgroup; // confines system scope to this one and those below it; or NULL
 	// Opening may narrow them, such as to user space only, and then updates their `info`.
 	struct op_event_list *events;
 	uint64_t register_mask; // for events with stacks; 0 for the kernel's call chain alone

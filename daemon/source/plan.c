@@ -2,6 +2,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/event/open.h"
+#include "libop/proc/namespaces.h"
 
 enum {
 	STACK_COPY_LIMIT = 65528,
@@ -16,7 +17,7 @@ enum {
 	RING_FILLS_PER_SECOND = 4,
 
 	// Guesses, for sizing rings.
-	PLAIN_SAMPLE_SIZE = 48,
+	PLAIN_SAMPLE_SIZE = 56,
 	CHAIN_SIZE = 512,
 	HARDWARE_EVENTS_PER_SECOND = 2000000000,
 	SOFTWARE_EVENTS_PER_SECOND = 500000,
@@ -48,13 +49,15 @@ static void set_scope(struct perf_event_attr *attr, enum op_scope_kind scope)
 	attr->disabled |= attr->enable_on_exec;
 }
 
-// Newest first: Linux 6.0, 5.12 and 5.1.
+// Newest first: Linux 6.0, 5.12, 5.7 and 5.1.
 static bool drop_newest_feature(struct perf_event_attr *attr)
 {
 	if (attr->read_format & FORMAT_LOST)
 		attr->read_format &= ~(uint64_t)FORMAT_LOST;
 	else if (attr->build_id)
 		attr->build_id = 0;
+	else if (attr->cgroup)
+		attr->cgroup = 0;
 	else if (attr->ksymbol)
 		attr->ksymbol = 0;
 	else
@@ -70,7 +73,7 @@ static void plan_tracker(const struct op_perf_options *options, struct op_planne
 	*attr = op_plan_dummy_event();
 	attr->read_format = PERF_FORMAT_TOTAL_TIME_RUNNING | FORMAT_LOST;
 	attr->mmap = attr->mmap2 = attr->build_id = 1;
-	attr->comm = attr->comm_exec = attr->task = 1;
+	attr->comm = attr->comm_exec = attr->task = attr->cgroup = 1;
 	op_vector_each(event, options->events)
 		attr->ksymbol |= !event->attr.exclude_kernel;
 	while (op_event_probe(attr) == EINVAL && drop_newest_feature(attr))
@@ -124,6 +127,15 @@ static void plan_stacks(const struct op_perf_options *options, struct op_planned
 	planned->layout.has_stack = true;
 }
 
+// It takes Linux 5.7 and CONFIG_CGROUP_PERF.
+static bool samples_can_name_cgroups(void)
+{
+	struct perf_event_attr attr = op_plan_dummy_event();
+
+	attr.sample_type |= PERF_SAMPLE_CGROUP;
+	return !op_event_probe(&attr);
+}
+
 static void plan_event(const struct op_perf_options *options, const struct op_event *event,
 		       struct op_planned_event *planned)
 {
@@ -135,6 +147,9 @@ static void plan_event(const struct op_perf_options *options, const struct op_ev
 	set_scope(attr, options->scope);
 	attr->disabled = 1;
 	attr->sample_type |= PERF_SAMPLE_IP;
+	planned->layout.has_cgroup = samples_can_name_cgroups();
+	if (planned->layout.has_cgroup)
+		attr->sample_type |= PERF_SAMPLE_CGROUP;
 	// Asked for its period, a software event ignores its count and samples every occurrence.
 	if (attr->freq)
 		attr->sample_type |= PERF_SAMPLE_PERIOD;
@@ -214,6 +229,8 @@ struct op_error *op_plan_make(const struct op_perf_options *options, op_strings 
 	if (options->scope != OP_SCOPE_SYSTEM)
 		narrow_events(options->events, notices);
 	*plan = (struct op_plan){ .event_count = options->events->count,
+				  .cgroup = -1,
+				  .clock_offset = op_own_clock_offset(),
 				  .register_count = __builtin_popcountll(options->register_mask) };
 	plan_tracker(options, &plan->tracker);
 	for (size_t i = 0; i < plan->event_count; i++) {

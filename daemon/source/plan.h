@@ -19,6 +19,8 @@ struct op_plan {
 	struct op_planned_event tracker; // reports mappings and processes, and takes no samples
 	struct op_planned_event events[OP_EVENT_LIMIT];
 	size_t event_count;
+	int cgroup; // the directory of the one to which samples are confined, or -1
+	int64_t clock_offset; // what our time namespace adds to the kernel's times
 	uint32_t register_count;
 	uint32_t sp_index;
 	struct op_stack_tops *tops;

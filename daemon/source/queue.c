@@ -74,6 +74,9 @@ static void store_contents(struct op_queue_block *block, struct op_trace *trace,
 	case OP_TRACE_EXEC:
 		trace->comm = store_text(block, trace->comm);
 		break;
+	case OP_TRACE_CGROUP:
+		trace->cgroup.path = store_text(block, trace->cgroup.path);
+		break;
 	case OP_TRACE_KERNEL_SYMBOL:
 		trace->kernel_symbol.name = store_text(block, trace->kernel_symbol.name);
 		break;

@@ -92,6 +92,8 @@ static void take_sample(struct op_cursor *in, uint16_t misc, const struct op_sam
 		take_registers(in, layout->register_count, sample);
 	if (layout->has_stack)
 		take_stack(in, sample);
+	if (layout->has_cgroup)
+		sample->cgroup = op_cursor_u64(in);
 }
 
 static void take_mapping(struct op_cursor *in, uint16_t misc, struct op_mapping *mapping)
@@ -154,6 +156,11 @@ static bool take_body(struct op_cursor *in, uint32_t type, uint16_t misc, struct
 	case PERF_RECORD_KSYMBOL:
 		trace->type = OP_TRACE_KERNEL_SYMBOL;
 		take_kernel_symbol(in, &trace->kernel_symbol);
+		break;
+	case PERF_RECORD_CGROUP:
+		trace->type = OP_TRACE_CGROUP;
+		trace->cgroup.id = op_cursor_u64(in);
+		trace->cgroup.path = op_cursor_string(in);
 		break;
 	case PERF_RECORD_LOST:
 		trace->type = OP_TRACE_LOST_RECORDS;

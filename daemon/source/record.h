@@ -15,6 +15,7 @@ struct op_sample_layout {
 	bool has_chain;
 	uint32_t register_count;
 	bool has_stack;
+	bool has_cgroup;
 };
 
 struct op_perf_record {

@@ -14,6 +14,7 @@ enum op_trace_type {
 	OP_TRACE_EXEC, // has `comm` too
 	OP_TRACE_EXIT, // of one thread
 	OP_TRACE_KERNEL_SYMBOL, // BPF or other kernel code came or went
+	OP_TRACE_CGROUP, // one was created
 	OP_TRACE_LOST_SAMPLES,
 	OP_TRACE_LOST_RECORDS, // of any type but samples
 	OP_TRACE_THROTTLE,
@@ -25,6 +26,7 @@ struct op_trace_sample {
 	uint32_t event; // an index into the events that were asked for
 	uint64_t period;
 	uint64_t ip;
+	uint64_t cgroup; // its id, or 0 if the kernel does not say
 	bool in_kernel;
 	// Leaf first, without the kernel's context markers. Empty for an event without stacks.
 	const uint64_t *kernel_chain;
@@ -48,6 +50,11 @@ struct op_trace_kernel_symbol {
 	const char *name;
 };
 
+struct op_trace_cgroup {
+	uint64_t id;
+	const char *path;
+};
+
 struct op_trace {
 	enum op_trace_type type;
 	uint64_t time;
@@ -60,6 +67,7 @@ struct op_trace {
 		struct op_trace_fork fork;
 		const char *comm;
 		struct op_trace_kernel_symbol kernel_symbol;
+		struct op_trace_cgroup cgroup;
 		uint64_t lost;
 	};
 };

@@ -12,13 +12,13 @@ enum { PARANOIA_SYSTEM = 0, PARANOIA_KERNEL = 1, PARANOIA_USER = 2 };
 // CAP_PERFMON, which headers before Linux 5.8 lack.
 enum { CAPABILITY_PERFMON = 38 };
 
-static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu)
+static int open_event(const struct perf_event_attr *attr, pid_t pid, int cpu, unsigned long flags)
 {
 	// The kernel may write to it.
 	struct perf_event_attr copy = *attr;
 
 	copy.size = sizeof(copy);
-	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1, PERF_FLAG_FD_CLOEXEC);
+	return (int)syscall(SYS_perf_event_open, &copy, pid, cpu, -1, flags | PERF_FLAG_FD_CLOEXEC);
 }
 
 long op_event_paranoia(void)
@@ -120,8 +120,23 @@ struct op_error *op_event_open_error(int code, const struct perf_event_attr *att
 struct op_error *op_event_open(const struct perf_event_attr *attr, const char *name, pid_t pid,
 			       int cpu, int *fd)
 {
-	*fd = open_event(attr, pid, cpu);
+	*fd = open_event(attr, pid, cpu, 0);
 	return *fd < 0 ? op_event_open_error(errno, attr, name, pid) : NULL;
+}
+
+struct op_error *op_event_open_in_cgroup(const struct perf_event_attr *attr, const char *name,
+					 int cgroup, int cpu, int *fd)
+{
+	*fd = open_event(attr, cgroup, cpu, PERF_FLAG_PID_CGROUP);
+	if (*fd >= 0)
+		return NULL;
+	int code = errno;
+	if ((code == ENOENT || code == EBADF || code == EINVAL) && !op_event_probe(attr))
+		return op_error_new(
+			"cannot open %s in the cgroup: it has been removed, or the kernel "
+			"lacks CONFIG_CGROUP_PERF; record with -s, and report with cgroup:PATH",
+			name);
+	return op_event_open_error(code, attr, name, -1);
 }
 
 int op_event_probe(const struct perf_event_attr *attr)
@@ -129,7 +144,7 @@ int op_event_probe(const struct perf_event_attr *attr)
 	struct perf_event_attr stopped = *attr;
 
 	stopped.disabled = 1;
-	op_auto_close int fd = open_event(&stopped, 0, -1);
+	op_auto_close int fd = open_event(&stopped, 0, -1, 0);
 
 	return fd < 0 ? errno : 0;
 }

@@ -12,6 +12,9 @@
 // messages. An error's code is the kernel's.
 OP_CHECK struct op_error *op_event_open(const struct perf_event_attr *attr, const char *name,
 					pid_t pid, int cpu, int *fd);
+// The same for the tasks of a cgroup, given by a descriptor of its directory.
+OP_CHECK struct op_error *op_event_open_in_cgroup(const struct perf_event_attr *attr,
+						  const char *name, int cgroup, int cpu, int *fd);
 // Tries the event on the calling thread without starting it. Gives 0 or an errno value.
 int op_event_probe(const struct perf_event_attr *attr);
 // The error that op_event_open() gives for that errno value.

@@ -58,6 +58,7 @@ struct op_code_source {
 	bool secondary;
 	// Its code may end unannounced: it reads a live process, or its writer has stopped early.
 	bool omits_unloads;
+	int64_t clock_offset; // what its times are ahead of ours; set by whoever follows it
 	// Its code comes without bytes, which must be read from the process.
 	bool omits_bytes;
 	// It is an ancestor's, and counts only where the process's own sources have no code.

@@ -73,6 +73,10 @@ static bool last_number(const char *text, const char *key, uint32_t *value)
 
 bool op_task_status_parse(const char *text, struct op_task_status *status)
 {
+	const char *ids = strstr(text, "\nNSpid:\t");
+
+	ids = ids ? strpbrk(strchr(ids, '\t') + 1, "\t\n") : NULL;
+	status->nested = ids && *ids == '\t';
 	return last_number(text, "\nUid:", &status->uid) &&
 	       last_number(text, "\nGid:", &status->gid) &&
 	       (last_number(text, "\nNStgid:", &status->inner_tgid) ||

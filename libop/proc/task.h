@@ -30,6 +30,7 @@ struct op_task_status {
 	gid_t gid;
 	uint32_t inner_tgid; // as the task itself sees them
 	uint32_t inner_tid;
+	bool nested; // its PID namespace is below that of /proc
 };
 
 bool op_task_status_parse(const char *text, struct op_task_status *status);

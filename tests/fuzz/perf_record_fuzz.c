@@ -13,6 +13,7 @@ static const struct op_sample_layout layouts[] = {
 	  .has_chain = true,
 	  .register_count = REGISTERS,
 	  .has_stack = true },
+	{ .event = 3, .has_cgroup = true },
 };
 
 static const struct op_sample_layout *find_layout(uint64_t id, const void *context)

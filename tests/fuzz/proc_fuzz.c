@@ -1,4 +1,6 @@
+#include "libop/proc/cgroup.h"
 #include "libop/proc/maps.h"
+#include "libop/proc/namespaces.h"
 #include "libop/proc/task.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -9,7 +11,15 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct op_task_stat stat;
 	struct op_mapping mapping;
 	bool executable;
+	op_auto_free char *cgroup = op_cgroup_parse(text);
+	op_auto(op_cgroup_mount) struct op_cgroup_mount mount = { 0 };
+	int64_t offset;
 
+	FUZZ_CHECK(!cgroup || (*cgroup == '/' && strstr(text, cgroup) && !strchr(cgroup, '\n')));
+	if (op_cgroup_mount_parse(text, &mount))
+		FUZZ_CHECK(strlen(mount.directory) + strlen(mount.root) < size);
+	if (op_clock_offset_parse(text, &offset))
+		FUZZ_CHECK(strstr(text, "monotonic"));
 	if (op_mapping_parse(text, &mapping, &executable)) {
 		op_auto_free char *path = op_mapping_path(&mapping);
 
@@ -25,6 +35,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 void fuzz_seeds(void)
 {
+	fuzz_add_text_seed("3:cpu,cpuacct:/docker/a\n1:name=systemd:/\n0::/a:b (deleted)\n");
+	fuzz_add_text_seed("30 24 0:26 / /c\\040g rw shared:4 - cgroup2 none rw\n"
+			   "31 24 0:27 /a /p rw - cgroup none rw,perf_event\n");
+	fuzz_add_text_seed("monotonic  -5  100\nboottime 0 0\n");
 	fuzz_add_text_seed("7f00a000-7f00c000 r-xp 00002000 fe:01 1234   /lib/a b.so (deleted)");
 	fuzz_add_text_seed("7f00a000-7f00c000 rwxp 00000000 00:00 0");
 	fuzz_add_text_seed("42 (a) (b) S 1 42 42 0 -1 4194560 9 0 0 0 1 2 0 0 20 0 1 0 777 8 9\n");

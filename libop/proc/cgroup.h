@@ -1,0 +1,29 @@
+// Control groups. A cgroup's path starts at the root of its hierarchy, as in /proc/PID/cgroup.
+#pragma once
+
+#include <sys/types.h>
+
+#include "libop/base/buffer.h"
+#include "libop/base/error.h"
+
+// Of the hierarchies in a /proc/PID/cgroup file, the path in the one that says most: see
+// doc/containers.md. NULL if there is none. The caller frees it.
+char *op_cgroup_parse(const char *text);
+char *op_proc_cgroup(pid_t tid);
+
+// Where the hierarchy that perf events know is mounted.
+struct op_cgroup_mount {
+	char *directory;
+	char *root; // the cgroup that the directory shows
+};
+
+// Finds it in the text of a mountinfo file. False if it is not there.
+bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount);
+OP_CHECK struct op_error *op_cgroup_mount_find(struct op_cgroup_mount *mount);
+void op_cgroup_mount_cleanup(struct op_cgroup_mount *mount);
+
+// Opens a cgroup of that hierarchy, given by its path or by its directory.
+OP_CHECK struct op_error *op_cgroup_open(const char *name, int *fd);
+// Calls `visit` for each cgroup below the mount, with the id that samples carry.
+void op_cgroup_each(const struct op_cgroup_mount *mount,
+		    void (*visit)(void *, uint64_t id, const char *path), void *context);
