@@ -153,6 +153,14 @@ def test_short_processes_in_a_cgroup_that_is_gone_when_they_are_read(shell, work
             shell.report().samples("brief_") > 0)
 
 
+def test_a_container_is_known_by_its_id(shell, workloads, make_cgroup):
+    cgroup = make_cgroup(f"docker-{'0123456789abcdef' * 4}.scope")
+    run = shell.run("operf", *entering(cgroup), workloads.native("self_timed.c"), 5)
+    assert_matches_clock(shell.report("cgroup:0123456789ab"), run.stdout)
+    heaviest = shell.run("opreport", "--by=cgroup", "-n").stdout.splitlines()[0]
+    assert f" 0123456789ab (path /{cgroup.name}" in heaviest
+
+
 def test_version_1_names_a_process_that_version_2_does_not(shell, workloads, make_cgroup):
     if re.search(r"^0::/.|perf_event.*:/.", Path("/proc/self/cgroup").read_text(), re.M):
         pytest.skip("the tests run in a cgroup that would take precedence")
@@ -164,7 +172,8 @@ def test_version_1_names_a_process_that_version_2_does_not(shell, workloads, mak
 @pytest.mark.parametrize("by_directory", [False, True])
 def test_operf_samples_only_the_cgroup(shell, workloads, make_cgroup, by_directory):
     cgroup = make_cgroup("chosen")
-    programs = [workloads.native("self_timed.c", f"-DPREFIX={word}") for word in ("within", "other")]
+    programs = [workloads.native("self_timed.c", f"-DPREFIX={word}")
+                for word in ("within", "other")]
     recorder = shell.start("operf", f"--cgroup={cgroup if by_directory else '/' + cgroup.name}")
     recorder.wait_for("Profiler started")
     other = shell.start(programs[1], 3)
