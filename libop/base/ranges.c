@@ -47,17 +47,18 @@ struct op_range *op_ranges_next(const struct op_ranges *ranges, uint64_t address
 static void split(struct op_ranges *ranges, size_t branch)
 {
 	struct op_range_branch *lower = &ranges->branches.items[branch];
-	struct op_range_branch upper = { lower->end, op_new(struct op_range_leaf) };
-	__auto_type kept = &lower->leaf->ranges;
-	size_t moved = kept->count / 2;
+	struct op_range_branch upper = *lower;
+	__auto_type full = &upper.leaf->ranges;
+	size_t half = full->count / 2;
 
-	kept->count -= moved;
-	op_vector_extend(&upper.leaf->ranges, moved);
-	memcpy(upper.leaf->ranges.items, kept->items + kept->count, moved * sizeof(*kept->items));
-	// Code mostly arrives in rising order, and then this half never grows again.
-	kept->items = op_resize(kept->items, kept->count, sizeof(*kept->items));
-	kept->capacity = kept->count;
-	lower->end = op_vector_last(kept).end;
+	// Code mostly arrives in rising order, and then the lower half never grows again. It gets a
+	// copy that fits exactly: shrinking the block in place would leave holes in the heap.
+	lower->leaf = op_new(struct op_range_leaf);
+	op_vector_extend(&lower->leaf->ranges, half);
+	memcpy(lower->leaf->ranges.items, full->items, half * sizeof(*full->items));
+	lower->end = full->items[half - 1].end;
+	full->count -= half;
+	memmove(full->items, full->items + half, full->count * sizeof(*full->items));
 	INSERT_AT(&ranges->branches, branch + 1, upper);
 }
 

@@ -120,8 +120,7 @@ static bool parse_line(struct op_cursor text, struct line *line)
 
 static uint64_t cookie_of(uint64_t offset, const struct line *line)
 {
-	return offset << OFFSET_SHIFT |
-	       (op_hash(line->name.data, line->name.size) & HASH_MASK);
+	return offset << OFFSET_SHIFT | (op_hash(line->name.data, line->name.size) & HASH_MASK);
 }
 
 // Takes a line and its newline from `text`. False if it has no newline.
