@@ -27,9 +27,15 @@ def run(bench: Bench) -> None:
     finally:
         Path(f"/tmp/perf-{job.pid}.map").unlink(missing_ok=True)
     assert status == 0
-    named = bench.shell.report().samples("^hot$")
+    report = bench.shell.report()
+    lost = re.search(r"(\d+) lost", report.header)
+    assert lost
+    named = report.samples("^hot$")
     bench.figure("operf's CPU time, with 5 s of sampling", usage.ru_utime + usage.ru_stime, "s",
                  at_most=5)
     bench.figure("operf's peak memory", usage.ru_maxrss * 1024 / 1e6, "MB", at_most=300)
-    bench.figure("named samples, of those that the job's clock predicts",
-                 100 * named * PERIOD / own_times(output)["hot"], "%", at_least=98)
+    bench.figure("lost samples", int(lost[1]), at_most=0)
+    bench.figure("samples, of those that the job's clock predicts",
+                 100 * report.total * PERIOD / own_times(output)["hot"], "%", at_least=98)
+    bench.figure("named, of the samples in generated code",
+                 100 * named / (named + report.samples(image="^anon")), "%", at_least=100)
