@@ -235,7 +235,7 @@ bool op_jvm_code_check(struct op_collector_context *context, struct op_process *
 	uint64_t now = context->horizon;
 
 	if (jvm && live->blob && is_method(&live->code) &&
-	    op_hotspot_holds_compilation(jvm->tables, &jvm->tables->memory, live->blob,
+	    op_hotspot_holds_compilation(jvm->tables, op_jvm_fresh_memory(process), live->blob,
 					 live->code.compile_id)) {
 		trust(live, live->blob, now);
 		return true;
