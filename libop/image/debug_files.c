@@ -132,6 +132,13 @@ static char *build_id_name(struct op_bytes id)
 	return op_format("%s.debug", op_buffer_as_text(&text));
 }
 
+char *op_debug_installed_path(struct op_bytes build_id)
+{
+	op_auto_free char *name = build_id_name(build_id);
+
+	return op_format(DEBUG_ROOT "/.build-id/%.2s/%s", name, name + 2);
+}
+
 // With its final slash, or "".
 static char *directory_of(const char *path)
 {
@@ -145,7 +152,7 @@ static void add_build_id_paths(op_strings *paths, struct op_bytes id, const char
 	if (id.size < 2)
 		return;
 	op_vector_push(paths, op_format("%s.debug/%s", directory, name));
-	op_vector_push(paths, op_format(DEBUG_ROOT "/.build-id/%.2s/%s", name, name + 2));
+	op_vector_push(paths, op_debug_installed_path(id));
 }
 
 static struct op_elf *find_split(const struct op_elf *elf, struct op_bytes build_id,

@@ -17,6 +17,8 @@ struct op_debug_search {
 void op_debug_attach(struct op_elf *elf, const struct op_debug_search *search);
 // The debug file with this build-id and with its own companion, or NULL.
 struct op_elf *op_debug_open(struct op_bytes build_id, const struct op_debug_search *search);
+// Where a debug package puts the file with this build-id. The caller frees it.
+char *op_debug_installed_path(struct op_bytes build_id);
 // True if the image's debug file is one that reports on this machine find by build-id alone.
 bool op_debug_is_installed(const struct op_elf *elf);
 

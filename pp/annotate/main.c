@@ -113,8 +113,8 @@ static struct op_error *read_options(struct request *request)
 		OP_TRY(op_error_context(op_objdump_params_parse(&request->params, *text),
 					"--objdump-params"));
 	op_vector_each(word, &request->params.ignored)
-		op_cli_obsolete(*word, "of objdump's options, only -M, -C, -l, -S and "
-				       "--show-raw-insn have an effect");
+		op_cli_obsolete(*word, "of objdump's options, only -M, -C, -l, -S, --inlines "
+				       "and --show-raw-insn have an effect");
 	return NULL;
 }
 

@@ -5,6 +5,7 @@
 
 #include "libop/base/hash.h"
 #include "libop/base/text.h"
+#include "libop/image/debug_files.h"
 #include "libop/session/layout.h"
 #include "pp/archive/copy.h"
 
@@ -138,16 +139,6 @@ static char *binary_target(const struct op_archive_plan *plan, const struct op_i
 			 op_hash(identity, sizeof(identity)), name);
 }
 
-static char *build_id_target(struct op_bytes id)
-{
-	op_auto(op_buffer) struct op_buffer path = { 0 };
-
-	op_buffer_text(&path, "/usr/lib/debug/.build-id/");
-	for (size_t i = 0; i < id.size; i++)
-		op_buffer_printf(&path, i ? "%02x" : "%02x/", id.data[i]);
-	return op_format("%s.debug", op_buffer_as_text(&path));
-}
-
 // The recording has the names, and a debug file alone can still give lines.
 static void add_missing(struct op_archive_plan *plan, const struct op_image_info *image,
 			const struct op_error *reason)
@@ -155,7 +146,7 @@ static void add_missing(struct op_archive_plan *plan, const struct op_image_info
 	op_auto(op_elf) struct op_elf *debug = op_locate_debug_only(image, plan->search);
 
 	if (debug)
-		add(plan, op_elf_name(debug), build_id_target(image->build_id));
+		add(plan, op_elf_name(debug), op_debug_installed_path(image->build_id));
 	// Few machines have their kernel's files, and that is not worth a warning each time.
 	if (image->kind != OP_IMAGE_KERNEL || reason->code == ESTALE)
 		op_vector_push(&plan->warnings,
@@ -190,7 +181,7 @@ static void add_image(struct op_archive_plan *plan, const struct op_image_info *
 		if (image->build_id.size && file == files.items &&
 		    !is_free_for(plan, beside, file->path)) {
 			free(beside);
-			beside = build_id_target(image->build_id);
+			beside = op_debug_installed_path(image->build_id);
 		}
 		add(plan, file->path, beside);
 	}
