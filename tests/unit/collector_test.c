@@ -100,7 +100,7 @@ static void sample(uint32_t tgid, uint64_t shift, unsigned count)
 static void play(void)
 {
 	static const struct op_source_type type = { fetch, next, .cpu_time = cpu_time };
-	struct op_source source = { &type, -1 };
+	struct op_source source = { .type = &type, .wake_fd = -1 };
 	struct op_event event = { .info = { 1, "ticks", "", .period = 1000,
 					    .flags = OP_EVENT_USER | OP_EVENT_SAMPLED,
 					    .unit_mask_text = "" } };
