@@ -220,7 +220,8 @@ size_t op_jit_source_count(const struct op_jit *jit)
 bool op_jit_has_open_log(const struct op_jit *jit)
 {
 	op_vector_each(followed, &jit->sources)
-		if (!followed->source->secondary && !followed->source->omits_unloads)
+		if (followed->log && !followed->source->secondary &&
+		    !followed->source->omits_unloads)
 			return true;
 	return false;
 }

@@ -1,6 +1,8 @@
 libop_a_SOURCES += \
 	%D%/aarch64.c \
 	%D%/cpu.h \
+	%D%/eh_frame.c \
+	%D%/eh_frame.h \
 	%D%/explore.c \
 	%D%/explore.h \
 	%D%/expression.c \

@@ -194,3 +194,36 @@ bool op_explore_to_return(const struct op_cpu *cpu, struct op_bytes code, size_t
 	return op_explore(cpu, code, start, budget, find_return,
 			  &(struct return_search){ cpu, step });
 }
+
+struct tail_search {
+	const struct op_cpu *cpu;
+	size_t code_size;
+	struct op_step *step;
+};
+
+static enum op_verdict find_tail_call(void *context, const struct op_machine *machine,
+				      size_t offset, const struct op_instruction *instruction)
+{
+	const struct tail_search *search = context;
+	const struct op_cpu *cpu = search->cpu;
+	bool leaves = instruction->flow == OP_FLOW_JUMP_INDIRECT ||
+		      (instruction->flow == OP_FLOW_JUMP &&
+		       offset + instruction->length + instruction->target >= search->code_size);
+
+	// Code that calls has a frame, and what it calls may pop arguments.
+	if (instruction->flow == OP_FLOW_CALL)
+		return OP_EXPLORE_ELSEWHERE;
+	// A link register may be stale, and would pass every check.
+	if (!leaves || cpu->link != OP_NO_REGISTER ||
+	    !op_machine_step(cpu, machine, op_machine_load(machine, cpu->sp, 0), search->step))
+		return OP_EXPLORE_ON;
+	search->step->sp = add(search->step->sp, 8);
+	return OP_EXPLORE_FOUND;
+}
+
+bool op_explore_to_tail_call(const struct op_cpu *cpu, struct op_bytes code, size_t start,
+			     unsigned budget, struct op_step *step)
+{
+	return op_explore(cpu, code, start, budget, find_tail_call,
+			  &(struct tail_search){ cpu, code.size, step });
+}

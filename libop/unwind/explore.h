@@ -32,6 +32,9 @@ struct op_value op_machine_load(const struct op_machine *machine, unsigned base,
 bool op_machine_step(const struct op_cpu *cpu, const struct op_machine *machine, struct op_value pc,
 		     struct op_step *step);
 
+typedef bool op_explorer(const struct op_cpu *cpu, struct op_bytes code, size_t start,
+			 unsigned budget, struct op_step *step);
 // The step that the first return instruction found would take.
-bool op_explore_to_return(const struct op_cpu *cpu, struct op_bytes code, size_t start,
-			  unsigned budget, struct op_step *step);
+op_explorer op_explore_to_return;
+// The step if the first jump out of the code is a tail call, which only its result can show.
+op_explorer op_explore_to_tail_call;

@@ -1,4 +1,5 @@
-// Rules for generated code whose runtime says nothing about its frames.
+// Rules for generated code other than HotSpot's: from its runtime's table, else its
+// instructions, else frame pointers.
 #pragma once
 
 #include "libop/session/code.h"

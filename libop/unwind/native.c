@@ -130,7 +130,7 @@ static bool simple_register(Dwarf_Frame *frame, unsigned reg, struct op_value *v
 	return true;
 }
 
-static struct op_rule reduce_frame(const struct op_cpu *cpu, Dwarf_Frame *frame)
+struct op_rule op_rule_of_frame(const struct op_cpu *cpu, Dwarf_Frame *frame)
 {
 	struct op_rule rule = { .kind = OP_RULE_EXACT };
 	bool is_signal;
@@ -163,7 +163,7 @@ static bool is_entry_code(const struct op_native_rules *rules, uint64_t address)
 }
 
 static bool explore_code(const struct op_native_rules *rules, uint64_t address,
-			 struct op_step *step)
+			 op_explorer *explore, struct op_step *step)
 {
 	uint8_t code[CODE_BEFORE + CODE_AFTER];
 	size_t before = OP_MIN(address, CODE_BEFORE);
@@ -173,8 +173,7 @@ static bool explore_code(const struct op_native_rules *rules, uint64_t address,
 		before = 0;
 		size = op_elf_read(rules->elf, address, code, sizeof(code));
 	}
-	return op_explore_to_return(rules->cpu, (struct op_bytes){ code, size }, before,
-				    EXPLORE_BUDGET, step);
+	return explore(rules->cpu, (struct op_bytes){ code, size }, before, EXPLORE_BUDGET, step);
 }
 
 static struct op_rule rule_without_table(const struct op_native_rules *rules, uint64_t address,
@@ -192,11 +191,12 @@ static struct op_rule rule_without_table(const struct op_native_rules *rules, ui
 		rule.step = op_step_frameless(rules->cpu);
 		return rule;
 	}
-	bool returns = explore_code(rules, address + is_caller, &rule.step);
+	bool returns = explore_code(rules, address + is_caller, op_explore_to_return, &rule.step);
 	// A shared library's entry point is just where its code happens to begin.
 	if (is_entry_code(rules, address) && !returns)
 		return (struct op_rule){ .kind = OP_RULE_ROOT };
-	if (returns)
+	if (returns ||
+	    (!is_caller && explore_code(rules, address, op_explore_to_tail_call, &rule.step)))
 		return rule;
 	return (struct op_rule){ OP_RULE_FRAME_POINTER, .step = op_step_frame_pointer(rules->cpu) };
 }
@@ -224,7 +224,7 @@ static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, b
 	op_auto_free Dwarf_Frame *frame = find_frame(rules, address);
 	if (!frame)
 		return rule_without_table(rules, address, is_caller);
-	struct op_rule rule = reduce_frame(rules->cpu, frame);
+	struct op_rule rule = op_rule_of_frame(rules->cpu, frame);
 	if (rule.dwarf && rules->frames.count >= DWARF_RULE_LIMIT)
 		return (struct op_rule){ .kind = OP_RULE_NONE };
 	if (rule.dwarf)

@@ -16,3 +16,5 @@ void op_native_rules_free(struct op_native_rules *rules);
 struct op_rule op_native_rule(struct op_native_rules *rules, uint64_t offset, bool is_caller);
 // Whether the code before the file offset may be a call.
 bool op_native_follows_call(const struct op_native_rules *rules, uint64_t offset);
+// The rule for a row of a table. One of OP_RULE_DWARF borrows the row.
+struct op_rule op_rule_of_frame(const struct op_cpu *cpu, struct Dwarf_Frame_s *frame);

@@ -42,6 +42,9 @@ enum op_rule_kind {
 	OP_RULE_DWARF, // so does `dwarf`, which takes more than a step can express
 	OP_RULE_DERIVED, // `step` comes from reading the code, and its result must be checked
 	OP_RULE_FRAME_POINTER, // `step` assumes a frame pointer, and must be checked too
+	// The same for a leaf whose instructions are unknown, so that it may have no frame just
+	// now. `detail` is 1 if it is near its entry.
+	OP_RULE_UNSEEN,
 	OP_RULE_SIGNAL, // the kernel has saved every register, at the CPU's signal_registers
 	OP_RULE_RUNTIME, // this and higher values are for runtimes to define
 };

@@ -2,6 +2,8 @@
 
 #include "libop/unwind/expression.h"
 
+enum { PROLOGUE_WORDS = 16, UNDESCRIBED_FRAME_LIMIT = 2048 };
+
 static enum op_stack_end outcome(enum op_step_result result)
 {
 	return result == OP_STEP_DONE	   ? OP_WALK_ON :
@@ -103,8 +105,78 @@ static enum op_stack_end step_by_guess(struct op_walk *walk, const struct op_rul
 	return end == OP_END_BAD_FRAME ? OP_END_NO_RULE : end;
 }
 
+// Steps from a leaf whose frame pointer is still, or again, its caller's.
+static bool step_without_frame(struct op_walk *walk, bool near_entry, enum op_scrutiny scrutiny)
+{
+	const struct op_unwind_state *state = &walk->state;
+	const struct op_cpu *cpu = state->cpu;
+	struct op_step step = op_step_frameless(cpu);
+	uint64_t sp = state->registers[cpu->sp];
+	uint64_t word;
+
+	if (cpu->link != OP_NO_REGISTER)
+		return !has_frame_record(walk) && op_walk_try(walk, &step, scrutiny) == OP_WALK_ON;
+	// A frame may hold stale return addresses, but the ABI aligns it otherwise than an entry.
+	if ((near_entry || sp % 16 == 8) && op_walk_try(walk, &step, scrutiny) == OP_WALK_ON)
+		return true;
+	// The frame pointer may have been saved, and not yet set.
+	for (int32_t at = 0; at < 8 * (near_entry ? PROLOGUE_WORDS : 1); at += 8) {
+		step = op_step_fixed_frame(cpu, at + 16);
+		if (op_unwind_read(state, sp + at, &word) == OP_STEP_DONE &&
+		    word == state->registers[cpu->fp] && sp + at < word &&
+		    op_walk_try(walk, &step, scrutiny) == OP_WALK_ON)
+			return true;
+	}
+	return false;
+}
+
+static enum op_stack_end step_unseen(struct op_walk *walk, const struct op_rule *rule)
+{
+	if (step_without_frame(walk, rule->detail, OP_LIKELY_CALLER))
+		return OP_WALK_ON;
+	return step_by_guess(walk, &(struct op_rule){ OP_RULE_FRAME_POINTER, .step = rule->step },
+			     false);
+}
+
+// Whether the frame pointer is the current frame's own. If it were an outer frame's, the words
+// below it would hold a return address into the compiled function that called this code.
+static bool owns_frame_pointer(struct op_walk *walk)
+{
+	const struct op_unwind_state *state = &walk->state;
+	uint64_t sp = state->registers[state->cpu->sp];
+	uint64_t fp = state->registers[state->cpu->fp];
+	uint64_t word;
+
+	if (fp % 8 || fp - sp > UNDESCRIBED_FRAME_LIMIT || !has_frame_record(walk))
+		return false;
+	for (; sp < fp && op_unwind_read(state, sp, &word) == OP_STEP_DONE; sp += 8) {
+		const struct op_walk_site *site = walk->site(walk, word - 1, true);
+
+		if (site && site->rule && site->rule->kind == OP_RULE_EXACT)
+			return false;
+	}
+	return true;
+}
+
+static enum op_stack_end step_undescribed(struct op_walk *walk)
+{
+	const struct op_cpu *cpu = walk->state.cpu;
+	struct op_rule by_fp = { OP_RULE_FRAME_POINTER, .step = op_step_frame_pointer(cpu) };
+
+	if (walk->stops_at_undescribed)
+		return OP_END_UNKNOWN_CODE;
+	if (walk->state.interrupted && cpu->link == OP_NO_REGISTER &&
+	    step_without_frame(walk, false, OP_LIKELY_CALLER))
+		return OP_WALK_ON;
+	return owns_frame_pointer(walk) && step_by_guess(walk, &by_fp, false) == OP_WALK_ON ?
+		       OP_WALK_ON :
+		       OP_END_UNKNOWN_CODE;
+}
+
 static enum op_stack_end step(struct op_walk *walk, const struct op_rule *rule, bool came_by_fp)
 {
+	if (!rule)
+		return step_undescribed(walk);
 	switch (rule->kind) {
 	case OP_RULE_NONE:
 		return OP_END_NO_RULE;
@@ -119,6 +191,8 @@ static enum op_stack_end step(struct op_walk *walk, const struct op_rule *rule, 
 	case OP_RULE_DERIVED:
 	case OP_RULE_FRAME_POINTER:
 		return step_by_guess(walk, rule, came_by_fp);
+	case OP_RULE_UNSEEN:
+		return step_unseen(walk, rule);
 	default:
 		return walk->runtime_step(walk, rule);
 	}
@@ -183,10 +257,8 @@ enum op_stack_end op_walk_run(struct op_walk *walk)
 			return previous ? OP_END_BAD_FRAME : OP_END_UNKNOWN_CODE;
 		const struct op_rule *rule = site->rule;
 		walk->frames[walk->depth++] = rule ? site->frame : walk->undescribed(walk, address);
-		if (!rule)
-			return OP_END_UNKNOWN_CODE;
-		bool came_by_fp =
-			rule->kind == OP_RULE_FRAME_POINTER && keeps_frame_pointer(walk, previous);
+		bool came_by_fp = rule && rule->kind == OP_RULE_FRAME_POINTER &&
+				  keeps_frame_pointer(walk, previous);
 		enum op_stack_end end = step(walk, rule, came_by_fp);
 		if (end == OP_END_COPY_EXHAUSTED && keeps_frame_pointer(walk, rule))
 			return splice(walk, first_fp);

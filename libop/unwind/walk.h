@@ -22,8 +22,11 @@ struct op_walk {
 	// Takes the step for a rule of OP_RULE_RUNTIME or above. It may rewrite the last frames,
 	// and add one.
 	enum op_stack_end (*runtime_step)(struct op_walk *walk, const struct op_rule *rule);
-	// The frame for an address whose site has no rule, where the walk then ends.
+	// The frame for an address whose site has no rule.
 	struct op_frame (*undescribed)(struct op_walk *walk, uint64_t address);
+
+	// Code that nothing describes is known to keep no frame pointers, so a walk ends there.
+	bool stops_at_undescribed;
 
 	struct op_unwind_state state;
 	// The kernel's frame-pointer chain, which may reach beyond the copy. It starts with the pc.
