@@ -5,6 +5,7 @@ check_PROGRAMS += $(UNIT_TESTS) $(FUZZ_TARGETS)
 
 check_LIBRARIES = libtests.a
 libtests_a_SOURCES = %D%/fuzz/fuzz.c %D%/fuzz/fuzz.h %D%/random.h %D%/unit/unit.h
+libtests_a_SOURCES += %D%/fuzz/code_source.h %D%/jitdump_writer.h
 if FUZZER
 libtests_a_SOURCES += %D%/fuzz/libfuzzer_driver.c
 else

@@ -28,6 +28,7 @@ struct op_jvm {
 	enum { UNOPENED, READABLE, UNREADABLE } state;
 	uint64_t next_attempt;
 	int denial; // the errno of a read that failed through no fault of its address
+	bool has_libjvm;
 	bool told_unknown;
 	bool reuses_methods; // one has been seen to make way for another
 	struct op_memory_reader fresh;
@@ -103,6 +104,11 @@ static bool read_fresh_memory(void *context, uint64_t address, void *data, size_
 	struct op_jvm *jvm = context;
 
 	return op_proc_read_memory((pid_t)jvm->process->running_tid, address, data, size);
+}
+
+bool op_jvm_is_present(const struct op_process *process)
+{
+	return process->jvm && process->jvm->has_libjvm;
 }
 
 const struct op_memory_reader *op_jvm_fresh_memory(const struct op_process *process)
@@ -191,6 +197,7 @@ static bool open_tables(struct op_collector_context *context, struct op_jvm *jvm
 	jvm->fresh = (struct op_memory_reader){ read_fresh_memory, jvm };
 	if (!find_libjvm(context, jvm->process, &library))
 		return false;
+	jvm->has_libjvm = true;
 	if (op_hotspot_tables_read(&jvm->tables, (struct op_memory_reader){ read_memory, jvm },
 				   find_export, &library) &&
 	    op_hotspot_methods_are_understood(&jvm->tables))

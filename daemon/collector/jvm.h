@@ -8,6 +8,8 @@
 // NULL if the process is no JVM, or one that cannot be read; the user is then told why.
 const struct op_hotspot_tables *op_jvm_tables(struct op_collector_context *context,
 					      struct op_process *process);
+// Whether op_jvm_tables() has found a JVM, readable or not.
+bool op_jvm_is_present(const struct op_process *process);
 // Unlike the tables' reader, this one caches nothing. Call op_jvm_tables() first.
 const struct op_memory_reader *op_jvm_fresh_memory(const struct op_process *process);
 // The address of something in libjvm's full symbol table, or 0.

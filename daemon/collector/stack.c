@@ -27,6 +27,7 @@ static struct op_frame unowned_frame(struct op_walk *walk, uint64_t address)
 	struct stack *stack = (struct stack *)walk;
 
 	stack->must_wait = stack->may_wait;
+	walk->stops_at_undescribed = stack->must_wait || op_jvm_is_present(stack->process);
 	if (stack->must_wait)
 		return (struct op_frame){ 0 };
 	return op_site_store_unowned(stack->context, stack->process, address, stack->time);

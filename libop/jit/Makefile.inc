@@ -33,6 +33,8 @@ libop_a_SOURCES += \
 	%D%/jitdump_lines.h \
 	%D%/jitdump_reader.c \
 	%D%/jitdump_reader.h
+UNIT_TESTS += tests/unit/jitdump_test
+FUZZ_TARGETS += tests/fuzz/jitdump_fuzz
 
 libop_a_SOURCES += %D%/perf_map_reader.c %D%/perf_map_reader.h
 UNIT_TESTS += tests/unit/perf_map_test

@@ -173,17 +173,38 @@ bool op_machine_step(const struct op_cpu *cpu, const struct op_machine *machine,
 struct return_search {
 	const struct op_cpu *cpu;
 	struct op_step *step;
+	struct op_value pushed; // by the last push
+	size_t after_push;
 };
+
+// V8 drops a varying number of arguments from under the return address. The caller's stack pointer
+// is then only a bound, which is enough for a caller that keeps a frame pointer.
+static bool returns_to_pushed(const struct return_search *search, const struct op_machine *machine)
+{
+	const struct op_cpu *cpu = search->cpu;
+	struct op_value pc = search->pushed;
+	struct op_value sp =
+		pc.loads == 1 ? op_value_of(pc.reg, pc.offsets[0] + 8) : op_value_of(cpu->sp, 0);
+
+	*search->step = (struct op_step){ sp, pc, machine->registers[cpu->fp], OP_UNKNOWN_VALUE };
+	return pc.reg != OP_NO_REGISTER && cpu->link == OP_NO_REGISTER;
+}
 
 static enum op_verdict find_return(void *context, const struct op_machine *machine, size_t offset,
 				   const struct op_instruction *instruction)
 {
-	const struct return_search *search = context;
+	struct return_search *search = context;
+	const struct op_effect *first = instruction->effects;
 
-	(void)offset;
+	if (instruction->effect_count == 2 && first->type == OP_EFFECT_STORE &&
+	    first->base == search->cpu->sp && first->reg != OP_NO_REGISTER) {
+		search->pushed = machine->registers[first->reg];
+		search->after_push = offset + instruction->length;
+	}
 	if (instruction->flow == OP_FLOW_RETURN &&
-	    op_machine_step(search->cpu, machine, machine->registers[instruction->via],
-			    search->step))
+	    (op_machine_step(search->cpu, machine, machine->registers[instruction->via],
+			     search->step) ||
+	     (offset == search->after_push && returns_to_pushed(search, machine))))
 		return OP_EXPLORE_FOUND;
 	return OP_EXPLORE_ON;
 }
@@ -192,7 +213,7 @@ bool op_explore_to_return(const struct op_cpu *cpu, struct op_bytes code, size_t
 			  unsigned budget, struct op_step *step)
 {
 	return op_explore(cpu, code, start, budget, find_return,
-			  &(struct return_search){ cpu, step });
+			  &(struct return_search){ cpu, step, OP_UNKNOWN_VALUE, 0 });
 }
 
 struct tail_search {

@@ -25,7 +25,7 @@ struct op_walk {
 	// The frame for an address whose site has no rule.
 	struct op_frame (*undescribed)(struct op_walk *walk, uint64_t address);
 
-	// Code that nothing describes is known to keep no frame pointers, so a walk ends there.
+	// Whether to end at code that nothing describes, rather than try its frame pointer.
 	bool stops_at_undescribed;
 
 	struct op_unwind_state state;

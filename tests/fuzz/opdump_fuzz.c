@@ -1,27 +1,5 @@
 #include "libop/jit/opdump_reader.h"
-#include "libop/session/scopes.h"
-#include "tests/fuzz/fuzz.h"
-
-static void check_code(struct op_code_source *source, const struct op_code_event *event)
-{
-	struct op_scope_range range = { 0 };
-	struct op_method method;
-	struct op_code code;
-	size_t methods = 0;
-
-	if (!source->type->code(source, event->cookie, &code))
-		return;
-	FUZZ_CHECK(code.address == event->address && code.size == event->size && code.size);
-	FUZZ_CHECK(!code.bytes.size || code.bytes.size == code.size);
-	for (struct op_cursor ids = op_cursor_over(code.methods.data, code.methods.size); ids.left;
-	     methods++)
-		FUZZ_CHECK(source->type->method(source, op_cursor_varint(&ids), &method));
-	struct op_cursor scopes = op_cursor_over(code.scopes.data, code.scopes.size);
-	while (op_scopes_next(&scopes, &range))
-		FUZZ_CHECK(range.end <= code.size &&
-			   (!range.depth || range.chain[0].method < methods));
-	FUZZ_CHECK(!scopes.failed);
-}
+#include "tests/fuzz/code_source.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -35,7 +13,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (uint64_t time = 1; source->type->next(source, &event); time = event.time) {
 		FUZZ_CHECK(event.time >= time);
 		if (event.type == OP_CODE_LOADED)
-			check_code(source, &event);
+			fuzz_check_code(source, &event, &(struct op_code){ 0 });
 	}
 	op_error_free(source->type->damage(source));
 	return 0;

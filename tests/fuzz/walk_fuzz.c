@@ -81,9 +81,9 @@ static void describe(uint32_t at, bool is_caller)
 
 	memcpy(layout + 1, piece->layout, sizeof(piece->layout));
 	memcpy(bytes, piece->bytes, sizeof(bytes));
-	if (piece->origin % 8 < 5)
+	if (piece->origin % 8 < 4)
 		*rule = op_hotspot_rule(cpu, &code, offset, is_caller);
-	else if (piece->origin % 8 == 5)
+	else if (piece->origin % 8 < 6)
 		*rule = op_generated_rule(cpu->cpu, &code, offset, is_caller);
 	else
 		*rule = table_rule(piece);
