@@ -2,6 +2,8 @@ lib_LTLIBRARIES += libjprof.la
 libjprof_la_SOURCES = \
 	%D%/jprof/agent.c \
 	%D%/jprof/agent.h \
+	%D%/jprof/attach.c \
+	%D%/jprof/attach.h \
 	%D%/jprof/code_events.c \
 	%D%/jprof/code_events.h \
 	%D%/jprof/frames.c \
@@ -22,7 +24,8 @@ libjprof_la_SOURCES = \
 	%D%/jprof/threads.h
 libjprof_la_CPPFLAGS = $(AM_CPPFLAGS) $(JNI_CPPFLAGS)
 libjprof_la_CFLAGS = $(PLAIN_CFLAGS)
-libjprof_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,defs
+libjprof_la_LDFLAGS = $(AM_LDFLAGS) -module -avoid-version -shared -Wl,-z,defs \
+	-Wl,-z,nodelete
 libjprof_la_LIBADD = libop-agent.la -ldl
 dist_man_MANS += doc/man/libjprof.7
 

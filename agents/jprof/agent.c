@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 
+#include "agents/jprof/attach.h"
 #include "agents/jprof/code_events.h"
 #include "agents/jprof/frames.h"
 #include "agents/jprof/replay.h"
@@ -16,7 +17,7 @@
 typedef jint JNICALL entry_point(JavaVM *vm, char *options, void *reserved);
 
 struct jprof_agent jprof;
-static struct op_log_writer *log_writer;
+static struct op_log_writer *_Atomic log_writer;
 
 void jprof_say(const char *format, ...)
 {
@@ -41,7 +42,7 @@ static void open_log(void)
 {
 	log_writer = op_log_writer_open(&(struct op_log_options){
 		.directory = jprof.options.directory,
-		.writer_name = "libjprof " PACKAGE_VERSION,
+		.writer_name = JPROF_WRITER,
 		.complain = complain,
 	});
 }
@@ -51,8 +52,15 @@ struct op_log_writer *jprof_log(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-	pthread_once(&once, open_log);
-	return log_writer && op_log_writer_is_active(log_writer) ? log_writer : NULL;
+	if (!jprof.attached)
+		pthread_once(&once, open_log);
+	struct op_log_writer *log = log_writer;
+	return log && op_log_writer_is_active(log) ? log : NULL;
+}
+
+void jprof_use_log(struct op_log_writer *log)
+{
+	log_writer = log;
 }
 
 static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
@@ -70,6 +78,7 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 // The writer is never freed: other threads may be in a callback until the process ends.
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
+	jprof_attach_forbid();
 	struct op_log_writer *log = jprof_log();
 
 	if (!log)
@@ -78,7 +87,24 @@ static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 	op_log_writer_finish(log);
 }
 
-static jvmtiError subscribe(jvmtiEnv *jvmti)
+static const jvmtiEvent events[] = {
+	JVMTI_EVENT_VM_INIT,
+	JVMTI_EVENT_VM_DEATH,
+	JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
+	JVMTI_EVENT_COMPILED_METHOD_LOAD,
+	JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
+};
+
+void jprof_unsubscribe(void)
+{
+	jvmtiEnv *jvmti = jprof.jvmti;
+
+	for (size_t i = 0; i < OP_LENGTH(events); i++)
+		(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, events[i], NULL);
+	jprof_threads_unsubscribe(jvmti);
+}
+
+jvmtiError jprof_subscribe(void)
 {
 	static const jvmtiCapabilities needed = { .can_generate_compiled_method_load_events = 1 };
 	static const jvmtiCapabilities wanted = { .can_get_source_file_name = 1,
@@ -93,13 +119,7 @@ static jvmtiError subscribe(jvmtiEnv *jvmti)
 		.CompiledMethodLoad = jprof_on_method_load,
 		.CompiledMethodUnload = jprof_on_method_unload,
 	};
-	static const jvmtiEvent events[] = {
-		JVMTI_EVENT_VM_INIT,
-		JVMTI_EVENT_VM_DEATH,
-		JVMTI_EVENT_DYNAMIC_CODE_GENERATED,
-		JVMTI_EVENT_COMPILED_METHOD_LOAD,
-		JVMTI_EVENT_COMPILED_METHOD_UNLOAD,
-	};
+	jvmtiEnv *jvmti = jprof.jvmti;
 
 	// Without these, methods still have names.
 	(*jvmti)->AddCapabilities(jvmti, &wanted);
@@ -121,7 +141,7 @@ static void start(JavaVM *vm)
 		return;
 	}
 	jprof_frames_start((*vm)->GetEnv);
-	jvmtiError error = subscribe(jprof.jvmti);
+	jvmtiError error = jprof_subscribe();
 	if (error)
 		jprof_say("this JVM does not report compiled methods (JVMTI error %d); they will "
 			  "have no names",

@@ -13,6 +13,7 @@
 // Stubs do without it: their thread may hold a JVM lock that the JVMTI calls made here need.
 static struct {
 	pthread_mutex_t lock;
+	const struct op_log_writer *log; // the one that `methods` is about
 	struct jprof_methods methods;
 	struct op_buffer chunk;
 	struct op_buffer name;
@@ -35,6 +36,8 @@ static bool write_code(struct op_log_writer *log, struct op_buffer *chunk, struc
 	op_auto(op_buffer) struct op_buffer layout = { 0 };
 
 	jprof_frames_describe(code, &layout);
+	if (jprof.attached && code->kind == OP_CODE_METHOD)
+		jprof_replay_judge_scopes(code);
 	op_code_put(chunk, code);
 	return op_log_write_chunk(log, chunk);
 }
@@ -57,6 +60,13 @@ void JNICALL jprof_on_stub(jvmtiEnv *jvmti, const char *name, const void *addres
 static void write_method(struct op_log_writer *log, const struct jprof_compilation *compilation,
 			 struct op_code *code)
 {
+	if (!op_log_writer_is_active(log))
+		return;
+	if (loads.log != log) {
+		loads.log = log;
+		jprof_methods_forget(&loads.methods);
+		loads.methods.last_id = 0;
+	}
 	op_log_chunk_begin(&loads.chunk);
 	jprof_scopes_build(compilation, &loads.methods, &loads.chunk, &loads.scopes);
 	if (!loads.scopes.failed && !loads.methods.list.failed) {

@@ -3,15 +3,21 @@
 #include <dlfcn.h>
 #include <pthread.h>
 
+#include "agents/jprof/agent.h"
+#include "libop/base/io.h"
 #include "libop/hotspot/code_cache.h"
+#include "libop/hotspot/flags.h"
 
 static struct op_hotspot_tables tables;
 static bool understood;
+static bool always_exact;
 
 // The code cache checks each address against what the JVM has committed.
 static bool read_own_memory(void *context, uint64_t address, void *data, size_t size)
 {
 	(void)context;
+	if (!address)
+		return false;
 	memcpy(data, (const void *)(uintptr_t)address, size);
 	return true;
 }
@@ -34,7 +40,28 @@ void jprof_frames_start(void *address_in_libjvm)
 					    (struct op_memory_reader){ .read = read_own_memory },
 					    find_export, library) &&
 		     op_hotspot_cache_is_understood(&tables);
+	always_exact = understood && jprof.attached &&
+		       op_hotspot_flag_is_on(&tables, "DebugNonSafepoints");
 	dlclose(library);
+}
+
+bool jprof_frames_are_always_exact(void)
+{
+	return always_exact;
+}
+
+uint32_t jprof_frames_tid(int memory, uint64_t java_thread)
+{
+	uint64_t link = op_hotspot_at(&tables, OP_HS_THREAD_OS);
+	uint64_t id = op_hotspot_at(&tables, OP_HS_OS_THREAD_ID);
+	uintptr_t os_thread = 0;
+	uint32_t tid = 0;
+
+	if (op_hotspot_has(&tables, OP_HS_THREAD_OS) &&
+	    op_hotspot_has(&tables, OP_HS_OS_THREAD_ID) &&
+	    op_read_at(memory, &os_thread, sizeof(os_thread), java_thread + link) > 0)
+		op_read_at(memory, &tid, sizeof(tid), os_thread + id);
+	return tid;
 }
 
 void jprof_frames_touch_stack(void)

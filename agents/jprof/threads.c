@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "agents/jprof/agent.h"
+#include "agents/jprof/frames.h"
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
 #include "libop/base/map.h"
@@ -138,10 +139,18 @@ void jprof_threads_subscribe(jvmtiEnv *jvmti)
 		return;
 	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_THREAD_START, NULL);
 	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE, JVMTI_EVENT_THREAD_END, NULL);
+	if (jprof.attached) // the method was bound long ago
+		return;
 	set_native_name = (name_setter *)jvm_export(jvmti, "JVM_SetNativeThreadName");
 	if (set_native_name && !(*jvmti)->AddCapabilities(jvmti, &binding))
 		(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_ENABLE,
 						   JVMTI_EVENT_NATIVE_METHOD_BIND, NULL);
+}
+
+void jprof_threads_unsubscribe(jvmtiEnv *jvmti)
+{
+	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_THREAD_START, NULL);
+	(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE, JVMTI_EVENT_THREAD_END, NULL);
 }
 
 static bool has_kernel_name(uint32_t tid, const char *name)
@@ -193,11 +202,26 @@ static void adopt(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 		remember(jvmti, thread, tid, 0);
 }
 
-void jprof_threads_catch_up(jvmtiEnv *jvmti, JNIEnv *jni)
+// The threads of a pool share the start of their names, so the JVM's own record is asked first.
+static void adopt_running(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
+{
+	op_auto_close int memory = open("/proc/self/mem", O_RDONLY | O_CLOEXEC);
+	jclass class = (*jni)->FindClass(jni, "java/lang/Thread");
+	jfieldID field = class ? (*jni)->GetFieldID(jni, class, "eetop", "J") : NULL;
+
+	(*jni)->ExceptionClear(jni);
+	(*jni)->DeleteLocalRef(jni, class);
+	jlong address = field ? (*jni)->GetLongField(jni, thread, field) : 0;
+	uint32_t tid = address ? jprof_frames_tid(memory, address) : 0;
+	// A thread clears the field before its record is freed.
+	remember(jvmti, thread, tid && (*jni)->GetLongField(jni, thread, field) ? tid : 0, 0);
+	adopt(jvmti, jni, thread);
+}
+
+// `prepare` may be NULL.
+static void log_all(jvmtiEnv *jvmti, JNIEnv *jni, void (*prepare)(jvmtiEnv *, JNIEnv *, jthread))
 {
 	enum { SPARE_REFERENCES = 16 };
-	static atomic_bool adopted;
-	bool is_first = !atomic_exchange(&adopted, true);
 	jthread *threads;
 	jint count;
 
@@ -208,11 +232,24 @@ void jprof_threads_catch_up(jvmtiEnv *jvmti, JNIEnv *jni)
 		if ((*jni)->EnsureLocalCapacity(jni, count + SPARE_REFERENCES))
 			(*jni)->ExceptionClear(jni);
 		for (jint i = 0; i < count; i++) {
-			if (is_first)
-				adopt(jvmti, jni, threads[i]);
+			if (prepare)
+				prepare(jvmti, jni, threads[i]);
 			log_name(jvmti, jni, threads[i]);
 		}
 		(*jvmti)->Deallocate(jvmti, (unsigned char *)threads);
 	}
 	(*jni)->PopLocalFrame(jni, NULL);
+}
+
+void jprof_threads_catch_up(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+	static atomic_bool adopted;
+
+	log_all(jvmti, jni, atomic_exchange(&adopted, true) ? NULL : adopt);
+}
+
+void jprof_threads_adopt_all(jvmtiEnv *jvmti, JNIEnv *jni)
+{
+	logged_bytes = 0;
+	log_all(jvmti, jni, adopt_running);
 }

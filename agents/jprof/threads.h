@@ -10,5 +10,8 @@ void JNICALL jprof_on_native_bind(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, 
 
 // Enables the events above, as far as the JVM has them.
 void jprof_threads_subscribe(jvmtiEnv *jvmti);
+void jprof_threads_unsubscribe(jvmtiEnv *jvmti);
+// Logs the name of every live thread, to a new log. For an attach.
+void jprof_threads_adopt_all(jvmtiEnv *jvmti, JNIEnv *jni);
 // Logs the name of each live thread that the log lacks. For VMInit and VMDeath.
 void jprof_threads_catch_up(jvmtiEnv *jvmti, JNIEnv *jni);

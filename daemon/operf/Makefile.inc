@@ -1,5 +1,7 @@
 bin_PROGRAMS += operf
 operf_SOURCES = \
+	%D%/attach.c \
+	%D%/attach.h \
 	%D%/destination.c \
 	%D%/destination.h \
 	%D%/environment.c \

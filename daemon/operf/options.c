@@ -16,6 +16,7 @@ static struct {
 	const char **events, **verbose;
 	const char *pid, *cgroup, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
 	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
+	int attach;
 } given;
 
 static const struct poptOption table[] = {
@@ -45,6 +46,8 @@ static const struct poptOption table[] = {
 	  "FILE" },
 	{ "no-jit-agent", 0, POPT_ARG_NONE, &given.no_agent, 0,
 	  "do not load the agent into the command's JVMs", NULL },
+	{ "attach-agent", 0, POPT_ARG_NONE, &given.attach, 0,
+	  "load the agent into the running JVM that -p names", NULL },
 	{ "ring-size", 0, POPT_ARG_STRING, &given.ring_size, 0,
 	  "size of each CPU's sample buffer, such as 4M", "SIZE" },
 	{ "verbose", 'V', POPT_ARG_ARGV, &given.verbose, 0,
@@ -140,6 +143,9 @@ struct op_error *operf_options_parse(int argc, const char **argv, struct operf_o
 	if (given.lazy)
 		op_cli_obsolete("--lazy-conversion", "samples are always written as they arrive");
 	options->separate = op_separation(given.by_thread, given.by_cpu);
+	if (given.attach && !given.pid)
+		return op_error_new("--attach-agent needs a running JVM; give -p PID");
+	options->attach_agent = given.attach;
 	options->inject_agent = !given.no_agent;
 	return NULL;
 }

@@ -17,6 +17,7 @@ struct operf_options {
 	uint64_t duration; // 0 for no limit
 	uint64_t ring_size;
 	bool inject_agent;
+	bool attach_agent;
 };
 
 // Call operf_options_cleanup() either way.

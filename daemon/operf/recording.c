@@ -6,6 +6,7 @@
 #include <sys/timerfd.h>
 
 #include "daemon/messages.h"
+#include "daemon/operf/attach.h"
 #include "libop/cli/launch.h"
 #include "daemon/operf/environment.h"
 #include "libop/cli/signals.h"
@@ -21,6 +22,7 @@ struct recording {
 	const struct operf_options *options;
 	struct op_launch command;
 	int signals, target_ended, timer, lock;
+	struct operf_attachment attachment;
 	char *description;
 	op_strings notices;
 	struct op_event_list events;
@@ -37,6 +39,7 @@ static void release_collector(struct recording *recording)
 		op_collector_free(op_take(&recording->collector));
 	if (recording->source)
 		op_source_free(op_take(&recording->source));
+	operf_attachment_cleanup(&recording->attachment);
 	op_descriptor_cleanup(&recording->lock);
 	recording->lock = -1;
 }
@@ -96,6 +99,11 @@ static struct op_error *open_collector(struct recording *recording)
 	op_collector_configure_source(&perf);
 	OP_TRY(op_perf_source_open(&perf, &recording->notices, &recording->source));
 	OP_TRY(operf_destination_claim(&options->destination, &recording->lock));
+	if (options->attach_agent)
+		op_cli_warn(
+			op_error_context(operf_attach(options->pid, recording->target_ended,
+						      recording->signals, &recording->attachment),
+					 "not attaching to process %d", options->pid));
 	recording->collector_options = (struct op_collector_options){
 		.scope = perf.scope,
 		.pid = perf.pid,

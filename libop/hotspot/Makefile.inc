@@ -1,6 +1,8 @@
 LIBC_ONLY_SOURCES += \
 	%D%/code_cache.c \
 	%D%/code_cache.h \
+	%D%/flags.c \
+	%D%/flags.h \
 	%D%/layout.c \
 	%D%/layout.h \
 	%D%/tables.c \
@@ -8,11 +10,13 @@ LIBC_ONLY_SOURCES += \
 
 libop_a_SOURCES += \
 	%D%/aarch64.c \
+	%D%/attach.c \
+	%D%/attach.h \
+	%D%/attach_target.c \
+	%D%/attach_terms.h \
 	%D%/cpu.h \
 	%D%/debug_info.c \
 	%D%/debug_info.h \
-	%D%/flags.c \
-	%D%/flags.h \
 	%D%/method.c \
 	%D%/method.h \
 	%D%/routines.c \

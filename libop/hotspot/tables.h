@@ -55,6 +55,8 @@
 	X(FLAG_SIZE, "JVMFlag:: Flag::")                                                        \
 	X(FLAG_NAME, "JVMFlag::_name Flag::_name")                                              \
 	X(FLAG_VALUE, "JVMFlag::_addr Flag::_addr")                                             \
+	X(THREAD_OS, "JavaThread::_osthread Thread::_osthread")                                 \
+	X(OS_THREAD_ID, "OSThread::_thread_id")                                                 \
 	X(METHOD_CONST, "Method::_constMethod")                                                 \
 	X(CONST_SIZE, "ConstMethod::")                                                          \
 	X(CONST_WORDS, "ConstMethod::_constMethod_size")                                        \

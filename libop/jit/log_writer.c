@@ -343,19 +343,35 @@ void op_log_writer_finish(struct op_log_writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-void op_log_writer_free(struct op_log_writer *writer)
+static void release_file(struct op_log_writer *writer, bool is_owner)
 {
-	bool is_owner = writer->owner == getpid();
-
 	if (holds_the_log(writer)) {
 		// Closing alone would leave it locked while a forked child lives.
 		if (is_owner)
 			flock(writer->fd, LOCK_UN);
 		close(writer->fd);
 	}
-	if (is_owner) {
+	if (is_owner)
 		withdraw(writer->marker);
+	writer->fd = -1;
+	writer->marker = MAP_FAILED;
+}
+
+void op_log_writer_retire(struct op_log_writer *writer)
+{
+	pthread_mutex_lock(&writer->lock);
+	if (!writer->stopped)
+		close_log(writer, OP_LOG_FINISHED);
+	release_file(writer, true);
+	pthread_mutex_unlock(&writer->lock);
+}
+
+void op_log_writer_free(struct op_log_writer *writer)
+{
+	bool is_owner = writer->owner == getpid();
+
+	release_file(writer, is_owner);
+	if (is_owner)
 		pthread_mutex_destroy(&writer->lock);
-	}
 	free(writer);
 }

@@ -36,5 +36,7 @@ bool op_log_write(struct op_log_writer *writer, const struct op_log_record *reco
 // Ends the log. If a collector asks for it, first waits up to OP_LOG_EXIT_HOLD_MS so that the
 // collector can still look at the process. The log stays locked until it is freed or we exit.
 void op_log_writer_finish(struct op_log_writer *writer);
+// Ends the log at once and gives up its file. Other threads may go on writing, to no effect.
+void op_log_writer_retire(struct op_log_writer *writer);
 // In a forked child, this leaves the parent's log and lock as they are.
 void op_log_writer_free(struct op_log_writer *writer);

@@ -1,0 +1,133 @@
+"""operf --attach-agent, on JVMs that the tests start."""
+import os
+import signal
+from pathlib import Path
+
+import pytest
+
+from harness.jprof_log import Log
+from harness.shell import wait_until
+from harness.stacks import folded
+
+WORKERS = {f"a worker with a long name {i}" for i in range(2)}
+REPLAYED, SAFEPOINTS_ONLY = 4, 8
+SUM = "LBusy$Sum;getAsLong()J"
+
+
+def start_jvm(shell, workloads, jdk, *flags, before=(), **how):
+    jvm = shell.start(*before, jdk.java, "-XX:+UseSerialGC", *flags, "-cp",
+                      workloads.java("Busy.java", jdk), "Busy", **how)
+    jvm.wait_for("ready")
+    return jvm
+
+
+def finish(jvm):
+    assert jvm.wait().stdout == "ready\ncorrect\n"
+
+
+def attach(shell, pid, **how):
+    recorder = shell.start("operf", "--attach-agent", "-p", pid, **how)
+    recorder.wait_for("Profiler started")
+    assert "not attaching" not in recorder.stderr
+    return recorder
+
+
+def record(shell, pid, duration="300ms", **how):
+    return shell.run("operf", "--attach-agent", "--duration", duration, "-p", pid, **how).stderr
+
+
+def descriptors(pid):
+    return {link: Path(os.path.realpath(link)) for link in Path(f"/proc/{pid}/fd").iterdir()}
+
+
+def agent_files(pid):
+    return {link: file for link, file in descriptors(pid).items() if ".opscope" in str(file)}
+
+
+def threads(pid):
+    return len(os.listdir(f"/proc/{pid}/task"))
+
+
+def test_attaching_again_and_again_leaves_the_jvm_as_it_was(shell, workloads, jdk):
+    flags = ["-XX:-UseDynamicNumberOfCompilerThreads"] if jdk.version > 8 else []
+    jvm = start_jvm(shell, workloads, jdk, *flags)
+    assert "not attaching" not in record(shell, jvm.pid)
+    assert WORKERS <= {stack.thread for stack in folded(shell)}
+    before = threads(jvm.pid), len(descriptors(jvm.pid))
+    for _ in range(100 if jdk.version == 17 else 5):
+        assert "not attaching" not in record(shell, jvm.pid, "5ms")
+    wait_until(lambda: threads(jvm.pid) <= before[0] and len(descriptors(jvm.pid)) <= before[1],
+               "threads and descriptors to be as before")
+    assert not agent_files(jvm.pid)
+    record(shell, jvm.pid)
+    assert WORKERS <= {stack.thread for stack in folded(shell)}
+    assert shell.report().samples(r"Busy\$Sum") > 0
+    finish(jvm)
+
+
+@pytest.mark.parametrize("exact", [False, True])
+def test_only_older_code_is_approximate_and_a_killed_operf_leaves_nothing(
+        shell, workloads, any_jdk, exact):
+    flags = ["-XX:+UnlockDiagnosticVMOptions", "-XX:+DebugNonSafepoints"] if exact else []
+    jvm = start_jvm(shell, workloads, any_jdk, "-Xbatch", *flags, ordinary=True)
+    recorder = attach(shell, jvm.pid, ordinary=exact)
+    [(link, file)] = [item for item in agent_files(jvm.pid).items() if item[1].suffix == ".jprof"]
+    wait_until(lambda: any(not code.flags & REPLAYED and len(chain) == 2
+                           for code in Log(link).named(SUM) for chain in code.chains()),
+               "new code with an inlined method")
+    kinds = {code.flags & (REPLAYED | SAFEPOINTS_ONLY) for code in Log(link).named(SUM)}
+    assert kinds == {0, REPLAYED if exact else REPLAYED | SAFEPOINTS_ONLY}
+    recorder.signal(signal.SIGKILL)
+    wait_until(lambda: not agent_files(jvm.pid) and not file.parent.exists(), "a quiet agent")
+    recorder = attach(shell, jvm.pid, ordinary=exact)
+    finish(jvm)
+    recorder.wait()
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="needs root, to attach as another user")
+def test_a_jvm_in_namespaces_of_its_own(shell, workloads, any_jdk):
+    script = ('cd "$1" && mount -t tmpfs none "$2" && mount -t tmpfs none /tmp && cp ./* /tmp && '
+              'cd /tmp && exec "$0" -cp /tmp Busy')
+    box = shell.start("unshare", "-Urpfm", "--mount-proc", "sh", "-c", script, any_jdk.java,
+                      workloads.java("Busy.java"), shell.commands, ordinary=True)
+    box.wait_for("ready")
+    pid = int(Path(f"/proc/{box.pid}/task/{box.pid}/children").read_text())
+    tmp = Path(f"/proc/{pid}/root/tmp")
+    before = set(os.listdir(tmp))
+    for _ in range(2):
+        assert "not attaching" not in record(shell, pid)
+        assert shell.report().samples(r"Busy\$Sum") > 0
+        assert set(os.listdir(tmp)) - before == {".java_pid1"}
+    lines = Path(f"/proc/{pid}/maps").read_text().splitlines()
+    assert len({line.split()[5] for line in lines if "libjprof" in line}) == 1
+    finish(box)
+
+
+@pytest.mark.jdks(8, 25)
+def test_refusals_name_their_cause_and_send_no_signal(shell, workloads, jdk):
+    for flag, cause in [("-XX:+DisableAttachMechanism", "runs with -XX:+DisableAttachMechanism"),
+                        (f"-agentpath:{shell.agent}=dir=.", "started with the agent"),
+                        ("-Dplain", "is stopped")]:
+        jvm = start_jvm(shell, workloads, jdk, flag)
+        if cause == "is stopped":
+            jvm.signal(signal.SIGSTOP)
+            wait_until(lambda: ") T " in Path(f"/proc/{jvm.pid}/stat").read_text(), "a stop")
+        assert cause in record(shell, jvm.pid, "5ms")
+        jvm.signal(signal.SIGCONT)
+        assert not Path(f"/tmp/.java_pid{jvm.pid}").exists()
+        finish(jvm)
+
+
+def test_xrs_is_attached_only_while_it_listens(shell, workloads, any_jdk):
+    jvm = start_jvm(shell, workloads, any_jdk, "-Xrs")
+    assert "not attaching" not in record(shell, jvm.pid, "5ms")
+    os.unlink(f"/tmp/.java_pid{jvm.pid}")
+    assert "runs with -Xrs and is not listening" in record(shell, jvm.pid, "5ms")
+    finish(jvm)
+
+
+def test_another_program_is_recorded_unharmed(shell):
+    cat = shell.start("cat")
+    assert "is not a JVM" in record(shell, cat.pid, "5ms")
+    cat.wait()
+    assert "give -p PID" in shell.run("operf", "--attach-agent", "true", status=1).stderr
