@@ -33,10 +33,10 @@ def record(shell, jvm, *options, **how):
     return recorder.wait()
 
 
-def assert_named_and_whole(report, stacks):
+def assert_named_and_whole(report, stacks, thread="java"):
     java = report.samples(image=r"\.jo$|^anon |^\[interpreted")
     assert report.samples(image="^anon ") + report.samples(r"^\[interpreted") <= java / 100, report
-    main = select(stacks, lambda stack: stack.thread == "java")
+    main = select(stacks, lambda stack: stack.thread == thread)
     assert share(main, lambda stack: stack.is_whole and "Waiting.main" in stack.frames) >= 97
 
 

@@ -8,6 +8,8 @@ import pytest
 from harness.jprof_log import Log
 from harness.shell import wait_until
 from harness.stacks import folded
+from harness.timing import assert_matches_clock
+import test_agentless
 
 WORKERS = {f"a worker with a long name {i}" for i in range(2)}
 REPLAYED, SAFEPOINTS_ONLY = 4, 8
@@ -65,6 +67,16 @@ def test_attaching_again_and_again_leaves_the_jvm_as_it_was(shell, workloads, jd
     finish(jvm)
 
 
+@pytest.mark.jdks(8, 25)
+def test_replayed_code_is_named_and_walked(shell, workloads, jdk):
+    jvm = test_agentless.start_jvm(shell, workloads, jdk, "SelfTimed.java", [], 10)
+    assert "not attaching" not in test_agentless.record(shell, jvm, "--attach-agent").stderr
+    report = shell.report()
+    assert_matches_clock(report, jvm.wait().stdout)
+    test_agentless.assert_named_and_whole(report, folded(shell), thread="main")
+    assert "safepoints only" in report.warnings
+
+
 @pytest.mark.parametrize("exact", [False, True])
 def test_only_older_code_is_approximate_and_a_killed_operf_leaves_nothing(
         shell, workloads, any_jdk, exact):
@@ -116,6 +128,13 @@ def test_refusals_name_their_cause_and_send_no_signal(shell, workloads, jdk):
         jvm.signal(signal.SIGCONT)
         assert not Path(f"/tmp/.java_pid{jvm.pid}").exists()
         finish(jvm)
+
+
+@pytest.mark.jdks(21)
+def test_the_jvms_own_refusal_is_passed_on(shell, workloads, jdk):
+    jvm = start_jvm(shell, workloads, jdk, "-XX:-EnableDynamicAgentLoading")
+    assert "-XX:+EnableDynamicAgentLoading" in record(shell, jvm.pid, "5ms")
+    finish(jvm)
 
 
 def test_xrs_is_attached_only_while_it_listens(shell, workloads, any_jdk):
