@@ -226,6 +226,11 @@ bool op_jit_has_open_log(const struct op_jit *jit)
 	return false;
 }
 
+bool op_jit_is_all_inherited(const struct op_jit *jit)
+{
+	return jit->sources.count && op_vector_last(&jit->sources).source->inherited;
+}
+
 void op_jit_load(struct op_jit *jit, const struct op_code_source *source, uint64_t address,
 		 uint32_t size)
 {

@@ -246,6 +246,9 @@ void op_jit_discover_when_due(struct op_collector_context *context, struct op_pr
 		return;
 	// Samples lag the clock, and this look sees the files as they are now.
 	uint64_t now = op_now();
-	process->next_look = now + OP_MIN((now - process->generates_since) / 4, OP_SECOND);
+	uint64_t pause = OP_MIN((now - process->generates_since) / 4, OP_SECOND);
+	// A late find can name anonymous samples, but cannot take back a parent's name.
+	process->next_look =
+		process->jit && op_jit_is_all_inherited(process->jit) ? now : now + pause;
 	op_jit_discover_fixed(context, process);
 }
