@@ -112,8 +112,10 @@ static enum op_attach_result meet(JavaVM *vm)
 {
 	if (jprof.vm)
 		return jprof.attached ? OP_ATTACH_DONE : OP_ATTACH_STARTED_WITH_AGENT;
-	if ((*vm)->GetEnv(vm, (void **)&jprof.jvmti, JVMTI_VERSION_1_0) != JNI_OK)
-		return OP_ATTACH_NO_EVENTS;
+	jint failure = (*vm)->GetEnv(vm, (void **)&jprof.jvmti, JVMTI_VERSION_1_0);
+	// HotSpot answers JNI_EDETACHED before its live phase.
+	if (failure)
+		return failure == JNI_EDETACHED ? OP_ATTACH_NOT_LIVE : OP_ATTACH_NO_EVENTS;
 	jprof.vm = vm;
 	jprof.attached = true;
 	jprof_frames_start((*vm)->GetEnv);

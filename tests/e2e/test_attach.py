@@ -137,6 +137,19 @@ def test_the_jvms_own_refusal_is_passed_on(shell, workloads, jdk):
     finish(jvm)
 
 
+@pytest.mark.jdks(8, 11, 25)
+def test_a_starting_jvm_is_refused_until_it_is_ready(shell, workloads, jdk):
+    jvm = shell.start(jdk.java, "-cp", workloads.java("Busy.java", jdk), "Busy")
+
+    def attaches():
+        said = record(shell, jvm.pid, "5ms")
+        assert "not attaching" not in said or "try again" in said
+        return "not attaching" not in said
+
+    wait_until(attaches, "an attach")
+    finish(jvm)
+
+
 def test_xrs_is_attached_only_while_it_listens(shell, workloads, any_jdk):
     jvm = start_jvm(shell, workloads, any_jdk, "-Xrs")
     assert "not attaching" not in record(shell, jvm.pid, "5ms")
