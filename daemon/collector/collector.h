@@ -6,6 +6,7 @@
 #include <poll.h>
 
 #include "daemon/source/perf_source.h"
+#include "libop/base/map.h"
 #include "libop/session/info.h"
 
 struct op_collector_options {
@@ -16,6 +17,7 @@ struct op_collector_options {
 	const char *session; // a name; slices are added to it
 	mode_t session_mode; // for the session's directory, if it has to be made
 	bool remove_logs; // remove closed logs in the jprof directory once they are read
+	struct op_map *tgids; // gains each process that is followed; may be NULL
 
 	const char *producer; // these three become the slice's properties
 	const char *command;

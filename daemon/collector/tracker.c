@@ -77,6 +77,8 @@ static struct op_process *install(struct op_tracker *tracker, struct op_process 
 
 	if (old)
 		destroy(tracker->context, old);
+	if (tracker->context->options->tgids)
+		op_map_put(tracker->context->options->tgids, process->id.tgid, 1);
 	op_map_put_pointer(&tracker->processes, process->id.tgid, process);
 	return process;
 }

@@ -6,7 +6,11 @@ operf_SOURCES = \
 	%D%/destination.h \
 	%D%/environment.c \
 	%D%/environment.h \
+	%D%/litter.c \
+	%D%/litter.h \
 	%D%/main.c \
+	%D%/node_probe.c \
+	%D%/node_probe.h \
 	%D%/options.c \
 	%D%/options.h \
 	%D%/recording.c \

@@ -1,6 +1,9 @@
 #include "daemon/operf/environment.h"
 
+#include "daemon/operf/node_probe.h"
+#include "libop/base/clock.h"
 #include "libop/base/install.h"
+#include "libop/base/text.h"
 #include "libop/jit/log_format.h"
 #include "libop/session/layout.h"
 
@@ -8,6 +11,9 @@
 #define AGENT_BY_NAME "-agentlib:jprof"
 #define JAVA_OPTIONS "JAVA_TOOL_OPTIONS"
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
+#define NODE_OPTIONS "NODE_OPTIONS"
+#define NODE_MAP "--perf-basic-prof-only-functions"
+#define PYTHON_MAP "PYTHONPERFSUPPORT"
 
 static const char *value_of(const char *name)
 {
@@ -70,8 +76,90 @@ static struct op_error *set_up_java(bool inject, op_strings *variables)
 	return NULL;
 }
 
-struct op_error *operf_environment(const char *session_dir, bool inject, op_strings *variables)
+static bool has_word_with(const char *const *command, const char *text)
 {
-	op_vector_push(variables, op_format(OP_LOG_DIR_VARIABLE "=%s/" OP_LOG_DIR, session_dir));
+	for (; *command; command++)
+		if (strstr(*command, text))
+			return true;
+	return false;
+}
+
+// V8 takes "_" for "-".
+static bool asks_node_for_names(const char *const *words)
+{
+	return has_word_with(words, "--perf-basic-prof") || has_word_with(words, "--perf-prof") ||
+	       has_word_with(words, "--perf_basic_prof") || has_word_with(words, "--perf_prof");
+}
+
+// V8's other ways to name its code also write a log to the current directory, or failing that to
+// the standard output. The second option gives each interpreted function a frame of its own.
+static bool set_up_node(const char *const *command, op_strings *variables)
+{
+	static const char *const choices[] = { NODE_MAP " --interpreted-frames-native-stack",
+					       NODE_MAP };
+
+	if (asks_node_for_names(command) ||
+	    asks_node_for_names((const char *[]){ value_of(NODE_OPTIONS), NULL }))
+		return false;
+	for (size_t i = 0; i < OP_LENGTH(choices); i++)
+		if (!operf_node_rejects(command[0], choices[i])) {
+			append_item(variables, NODE_OPTIONS, " ", choices[i]);
+			return true;
+		}
+	return false;
+}
+
+static bool asks_python_for_names(const char *const *command)
+{
+	for (const char *const *word = command; *word; word++)
+		if (op_equal(*word, "-X") && word[1] && op_after_prefix(word[1], "perf"))
+			return true;
+	return has_word_with(command, "-Xperf") || has_word_with(command, "-X perf");
+}
+
+// Versions before 3.12 ignore the variable.
+static bool set_up_python(const char *const *command, op_strings *variables)
+{
+	if (getenv(PYTHON_MAP) || getenv("PYTHON_PERF_JIT_SUPPORT") ||
+	    asks_python_for_names(command))
+		return false;
+	op_vector_push(variables, op_strdup(PYTHON_MAP "=1"));
+	return true;
+}
+
+// .NET reads each setting under two prefixes.
+static const char *dotnet_setting(const char *name)
+{
+	op_auto_free char *current = op_format("DOTNET_%s", name);
+	op_auto_free char *former = op_format("COMPlus_%s", name);
+
+	return getenv(current) ?: getenv(former);
+}
+
+// Asks for a jitdump file, which unlike a map has times and code. Gives its directory, or NULL.
+static char *set_up_dotnet(const char *log_dir, op_strings *variables)
+{
+	const char *chosen = dotnet_setting("PerfMapJitDumpPath");
+
+	if (dotnet_setting("PerfMapEnabled"))
+		return NULL;
+	op_vector_push(variables, op_strdup("DOTNET_PerfMapEnabled=2"));
+	if (!chosen)
+		op_vector_push(variables, op_format("DOTNET_PerfMapJitDumpPath=%s", log_dir));
+	return op_strdup(chosen ?: log_dir);
+}
+
+struct op_error *operf_environment(const char *session_dir, const char *const *command, bool inject,
+				   op_strings *variables, struct operf_litter *litter)
+{
+	op_auto_free char *log_dir = op_format("%s/" OP_LOG_DIR, session_dir);
+
+	op_vector_push(variables, op_format(OP_LOG_DIR_VARIABLE "=%s", log_dir));
+	if (inject) {
+		litter->node_maps = set_up_node(command, variables);
+		litter->python_maps = set_up_python(command, variables);
+		litter->dotnet_directory = set_up_dotnet(log_dir, variables);
+		litter->since = op_clock_read(CLOCK_REALTIME_COARSE);
+	}
 	return op_error_context(set_up_java(inject, variables), "Java methods may go unnamed");
 }

@@ -3,10 +3,13 @@
 
 #include <stdbool.h>
 
+#include "daemon/operf/litter.h"
 #include "libop/base/error.h"
 #include "libop/base/vector.h"
 
 // Appends NAME=VALUE settings, which keep what the user had set. With `inject`, runtimes load
-// their agent unasked. An error means only that some code may go unnamed.
-OP_CHECK struct op_error *operf_environment(const char *session_dir, bool inject,
-					    op_strings *variables);
+// their agent or log their code unasked, and `litter` learns what that will leave behind. An error
+// means only that some code may go unnamed.
+OP_CHECK struct op_error *operf_environment(const char *session_dir, const char *const *command,
+					    bool inject, op_strings *variables,
+					    struct operf_litter *litter);

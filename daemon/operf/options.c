@@ -45,7 +45,7 @@ static const struct poptOption table[] = {
 	{ "vmlinux", 'k', POPT_ARG_STRING, &given.vmlinux, 0, "name kernel code from this file",
 	  "FILE" },
 	{ "no-jit-agent", 0, POPT_ARG_NONE, &given.no_agent, 0,
-	  "do not load the agent into the command's JVMs", NULL },
+	  "do not switch on naming in Java, Node, Python and .NET", NULL },
 	{ "attach-agent", 0, POPT_ARG_NONE, &given.attach, 0,
 	  "load the agent into the running JVM that -p names", NULL },
 	{ "ring-size", 0, POPT_ARG_STRING, &given.ring_size, 0,

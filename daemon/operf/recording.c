@@ -30,6 +30,7 @@ struct recording {
 	struct op_collector_options collector_options;
 	struct op_collector *collector;
 	struct op_progress totals;
+	struct operf_litter litter;
 };
 
 // Gives back the rings and the session directory, which a command may outlive.
@@ -52,6 +53,7 @@ static void recording_cleanup(struct recording *recording)
 	op_descriptor_cleanup(&recording->signals);
 	op_descriptor_cleanup(&recording->target_ended);
 	op_descriptor_cleanup(&recording->timer);
+	operf_litter_cleanup(&recording->litter);
 	free(recording->description);
 	op_strings_cleanup(&recording->notices);
 	op_event_list_cleanup(&recording->events);
@@ -65,8 +67,8 @@ static struct op_error *prepare_command(struct recording *recording)
 
 	op_append_command(&text, options->command);
 	recording->description = op_strdup(op_buffer_as_text(&text));
-	op_cli_warn(operf_environment(options->destination.session_dir, options->inject_agent,
-				      &variables));
+	op_cli_warn(operf_environment(options->destination.session_dir, options->command,
+				      options->inject_agent, &variables, &recording->litter));
 	return op_launch_fork(&recording->command, options->command, &variables);
 }
 
@@ -112,6 +114,7 @@ static struct op_error *open_collector(struct recording *recording)
 		.session = options->destination.session,
 		.session_mode = 0777,
 		.remove_logs = true,
+		.tgids = recording->command.pid ? &recording->litter.tgids : NULL,
 		.producer = "operf " PACKAGE_VERSION,
 		.command = recording->description,
 		.separate = options->separate,
@@ -219,6 +222,7 @@ int operf_record(const struct operf_options *options)
 	status = recording.command.pid ?
 			 op_launch_await(&recording.command, recording.signals, "the recording") :
 			 EXIT_SUCCESS;
+	op_cli_warn(operf_litter_remove(&recording.litter));
 	if (error)
 		return status ? status : EXIT_RECORDING_FAILED;
 	print_summary(&recording);

@@ -31,6 +31,8 @@ libop_a_SOURCES += \
 	%D%/plt_x86.c \
 	%D%/relocatable.c \
 	%D%/relocatable.h \
+	%D%/runtime_names.c \
+	%D%/runtime_names.h \
 	%D%/sections.c \
 	%D%/sections.h \
 	%D%/symbols.c \

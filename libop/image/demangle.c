@@ -6,6 +6,7 @@
 
 #include "libop/base/text.h"
 #include "libop/image/java.h"
+#include "libop/image/runtime_names.h"
 
 // The C++ demangler's use of the stack grows with the name, and its own limit of 1 KiB is too low
 // for heavy templates. The D demangler cannot be stopped part of the way.
@@ -151,9 +152,12 @@ static char *demangle_native(const char *name, enum op_demangle_mode mode, bool 
 static char *demangle(const char *name, enum op_demangle_mode mode, bool brief)
 {
 	op_auto(op_buffer) struct op_buffer out = { 0 };
+	op_auto(op_runtime_name) struct op_runtime_name generated = { 0 };
 
 	if (mode == OP_DEMANGLE_NONE || strlen(name) > MANGLED_LIMIT)
 		return op_strdup(name);
+	if (op_runtime_name_parse(name, &generated))
+		return op_take(brief ? &generated.brief : &generated.full);
 	if (name[0] != '_')
 		return op_strdup(op_java_demangle(name, brief, &out) ? op_buffer_as_text(&out) :
 								       name);

@@ -1,5 +1,6 @@
-// Symbol names as people read them: C++, Rust, D and Java. Each function gives a string that the
-// caller frees, which is a copy of the name if that is not mangled. A suffix like "@plt" is kept.
+// Symbol names as people read them: C++, Rust, D, Java and those of runtime_names.h. Each function
+// gives a string that the caller frees, which is a copy of the name if that is not mangled. A
+// suffix like "@plt" is kept.
 #pragma once
 
 #include "libop/base/error.h"

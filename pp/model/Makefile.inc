@@ -19,6 +19,8 @@ libpp_a_SOURCES += \
 	pp/model/load.h \
 	pp/model/native_frames.c \
 	pp/model/native_frames.h \
+	pp/model/native_hiding.c \
+	pp/model/native_hiding.h \
 	pp/model/profile.c \
 	pp/model/profile.h \
 	pp/model/selection.c \

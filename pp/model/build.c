@@ -56,8 +56,9 @@ struct op_profile *op_profile_new(void)
 	op_vector_extend(&profile->locations, 1);
 	op_vector_extend(&profile->nodes, 1);
 	op_vector_extend(&profile->index->first_children, 1);
-	op_vector_push(&profile->processes,
-		       (struct op_profile_process){ { .comm = "", .command = "", .cgroup = "" } });
+	op_vector_push(
+		&profile->processes,
+		(struct op_profile_process){ .info = { .comm = "", .command = "", .cgroup = "" } });
 	op_vector_push(&profile->threads, (struct op_profile_thread){ .info.name = "" });
 	op_vector_push(&profile->labels, (struct op_profile_label){ .label = { "", "" } });
 	op_vector_extend(&profile->contexts, 1);

@@ -5,6 +5,7 @@
 #include "libop/base/file.h"
 #include "libop/base/ranges.h"
 #include "libop/image/demangle.h"
+#include "libop/image/runtime_names.h"
 #include "libop/session/code_file.h"
 #include "libop/session/layout.h"
 #include "libop/session/scopes.h"
@@ -51,14 +52,25 @@ struct op_jit_frames {
 	struct op_error *failure;
 };
 
+static bool find_file(const struct op_jit_frames *jit, char **name, struct stat *status)
+{
+	*name = op_process_file_name(&jit->profile->processes.items[jit->process].info.id,
+				     OP_CODE_SUFFIX);
+	return !fstatat(jit->slice->dir, *name, status, 0);
+}
+
 struct op_jit_frames *op_jit_frames_new(struct op_slice *slice, uint32_t process)
 {
 	struct op_jit_frames *jit = op_new(struct op_jit_frames);
+	op_auto_free char *name = NULL;
+	struct stat status;
 
 	jit->slice = slice;
 	jit->profile = slice->profile;
 	jit->process = process;
 	jit->size_read = -1;
+	if (find_file(jit, &name, &status))
+		jit->profile->processes.items[process].has_named_code = true;
 	return jit;
 }
 
@@ -135,9 +147,8 @@ static bool refresh(struct op_jit_frames *jit)
 	if (jit->current)
 		return false;
 	jit->current = true;
-	op_auto_free char *name = op_process_file_name(
-		&jit->profile->processes.items[jit->process].info.id, OP_CODE_SUFFIX);
-	if (fstatat(jit->slice->dir, name, &status, 0) || status.st_size == jit->size_read)
+	op_auto_free char *name = NULL;
+	if (!find_file(jit, &name, &status) || status.st_size == jit->size_read)
 		return false;
 	forget(jit);
 	jit->size_read = status.st_size;
@@ -154,7 +165,9 @@ static bool refresh(struct op_jit_frames *jit)
 
 static uint32_t add_function(struct op_jit_frames *jit, const char *name)
 {
-	op_auto_free char *stable = op_java_normalize(name);
+	op_auto(op_runtime_name) struct op_runtime_name parsed = { 0 };
+	op_auto_free char *stable = op_runtime_name_parse(name, &parsed) ? op_take(&parsed.stable) :
+									   op_java_normalize(name);
 
 	if (!jit->image)
 		jit->image = op_profile_add_jit_image(jit->profile, jit->process);
@@ -249,6 +262,22 @@ static uint32_t line_at(struct op_jit_frames *jit, const struct compilation *com
 					 jit->profile->symbols.items[compilation->symbol].function);
 }
 
+// Some runtimes put in a name what others log beside it.
+static void describe_by_name(struct op_profile *profile, const char *name,
+			     struct op_profile_symbol *symbol)
+{
+	op_auto(op_runtime_name) struct op_runtime_name parsed = { 0 };
+
+	if (!op_runtime_name_parse(name, &parsed))
+		return;
+	if (parsed.stub)
+		symbol->code_kind = OP_CODE_STUB;
+	if (parsed.file && (parsed.line || !*symbol->file)) {
+		symbol->file = op_profile_string(profile, parsed.file);
+		symbol->line = parsed.line;
+	}
+}
+
 static void add_compilation(struct op_jit_frames *jit, const struct op_code *code,
 			    struct compilation *compilation)
 {
@@ -274,6 +303,7 @@ static void add_compilation(struct op_jit_frames *jit, const struct op_code *cod
 		symbol.line = op_method_line(own->method, -1) ?:
 				      op_method_line(own->method, own->position);
 	}
+	describe_by_name(jit->profile, code->name, &symbol);
 	compilation->symbol = op_profile_add_symbol(jit->profile, &symbol);
 }
 

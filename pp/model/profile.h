@@ -94,6 +94,8 @@ struct op_profile_node {
 
 struct op_profile_process {
 	struct op_process_info info; // `executable` is one of this profile's images, or 0
+	bool has_named_code; // some of its generated code has a name, though perhaps only as a
+			     // caller
 };
 
 struct op_profile_thread {

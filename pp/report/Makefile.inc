@@ -19,6 +19,8 @@ libpp_a_SOURCES += \
 	pp/report/percent.h \
 	pp/report/quality.c \
 	pp/report/quality.h \
+	pp/report/runtime_advice.c \
+	pp/report/runtime_advice.h \
 	pp/report/table.h \
 	pp/report/tally.c \
 	pp/report/tally.h \

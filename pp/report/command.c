@@ -10,7 +10,9 @@
 #include "libop/base/io.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
+#include "pp/model/native_hiding.h"
 #include "pp/report/percent.h"
+#include "pp/report/runtime_advice.h"
 
 enum { WARNINGS_SHOWN = 20 };
 
@@ -27,6 +29,7 @@ static const char **exclude_options;
 static const char **focus_options;
 static const char **ignore_options;
 static int collapse_recursion;
+static int hide_native;
 
 const struct poptOption op_session_options[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &session_dir_option, 0,
@@ -63,6 +66,8 @@ const struct poptOption op_selection_options[] = {
 	  "drop the stacks that have a matching frame", "REGEX" },
 	{ "collapse-recursion", 0, POPT_ARG_NONE, &collapse_recursion, 0,
 	  "show frames that repeat in a stack once", NULL },
+	{ "hide-native", 0, POPT_ARG_NONE, &hide_native, 0,
+	  "charge native code to the Python, Java or other such function that called it", NULL },
 	OP_DEPENDENT_OPTIONS,
 	OP_SESSION_OPTIONS,
 	POPT_TABLEEND
@@ -176,6 +181,7 @@ static struct op_error *parse_places(struct op_report_input *input)
 static struct op_error *parse_options(struct op_report_input *input, const char *const *words)
 {
 	input->exclude_dependent = exclude_dependent;
+	input->hide_native = hide_native;
 	input->has_threshold = threshold_option;
 	parse_symbols(include_options, &input->symbols.included);
 	parse_symbols(exclude_options, &input->symbols.excluded);
@@ -284,6 +290,15 @@ static void warn_of_missing_stacks(const struct op_profile *profile)
 	}
 }
 
+static void advise(const struct op_profile *profile)
+{
+	op_auto(op_strings) op_strings advice = { 0 };
+
+	op_advise_on_unnamed_code(profile, &advice);
+	op_vector_each(sentence, &advice)
+		op_cli_say("%s", *sentence);
+}
+
 static struct op_error *load(struct op_report_input *input, unsigned detail)
 {
 	struct op_load_options options = { .session_dir = input->session_dir,
@@ -325,8 +340,17 @@ struct op_error *op_report_input_select(struct op_report_input *input, const cha
 	OP_TRY(parse_filter(&filter));
 	if (filter.patterns.count)
 		detail |= OP_LOAD_STACKS | OP_LOAD_LINES;
+	if (hide_native && exclude_dependent)
+		return op_error_new(
+			"--exclude-dependent drops the generated code that --hide-native "
+			"would show; give one");
+	if (hide_native)
+		detail |= OP_LOAD_STACKS;
 	OP_TRY(load(input, detail));
+	if (hide_native)
+		op_hide_native_frames(input->profile);
 	OP_TRY(op_select_spec(input->profile, &input->spec));
+	advise(input->profile);
 	if (exclude_dependent)
 		op_select_executables(input->profile);
 	if (!input->profile->samples.count)

@@ -62,6 +62,7 @@ struct op_report_input {
 	op_strings image_path; // -p
 	struct op_symbol_filter symbols; // -i and -e
 	bool exclude_dependent; // -x
+	bool hide_native; // --hide-native
 	bool statistics; // -V stats
 	bool has_threshold;
 	double threshold; // -t, in percent, which the command applies

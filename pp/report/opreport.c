@@ -13,6 +13,7 @@
 #include "pp/report/header.h"
 #include "pp/report/percent.h"
 #include "pp/report/quality.h"
+#include "pp/report/runtime_advice.h"
 #include "pp/report/text_table.h"
 #include "pp/report/tree.h"
 #include "pp/report/xml_command.h"
@@ -334,8 +335,12 @@ static struct op_error *run(const char *const *words)
 	else
 		add_flat(&report, &input, &view);
 	OP_TRY(op_report_write(output_file, &report));
-	if (!tree && !call_graph && !no_header && format == TEXT &&
-	    op_libraries_dominate(input.profile))
+	if (tree || call_graph || no_header || format != TEXT)
+		return NULL;
+	if (!input.hide_native && op_python_is_behind_interpreter(input.profile))
+		op_cli_say(
+			"the interpreter's rows hide the Python functions; 'opreport -l --hide-native' shows those");
+	else if (op_libraries_dominate(input.profile))
 		op_cli_say(
 			"the top rows are library or kernel code; 'opreport --tree' shows what led there, and 'opreport --tree --inverted' who called each");
 	return NULL;
