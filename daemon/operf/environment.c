@@ -12,7 +12,8 @@
 #define JAVA_OPTIONS "JAVA_TOOL_OPTIONS"
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 #define NODE_OPTIONS "NODE_OPTIONS"
-#define NODE_MAP "--perf-basic-prof-only-functions"
+// The second option gives each interpreted function a frame of its own.
+#define NODE_MAP "--perf-basic-prof-only-functions --interpreted-frames-native-stack"
 #define PYTHON_MAP "PYTHONPERFSUPPORT"
 
 static const char *value_of(const char *name)
@@ -92,21 +93,19 @@ static bool asks_node_for_names(const char *const *words)
 }
 
 // V8's other ways to name its code also write a log to the current directory, or failing that to
-// the standard output. The second option gives each interpreted function a frame of its own.
+// the standard output. In later versions this way does too, and NODE_OPTIONS cannot prevent it.
 static bool set_up_node(const char *const *command, op_strings *variables)
 {
-	static const char *const choices[] = { NODE_MAP " --interpreted-frames-native-stack",
-					       NODE_MAP };
+	enum { LAST_QUIET_VERSION = 22 };
 
 	if (asks_node_for_names(command) ||
 	    asks_node_for_names((const char *[]){ value_of(NODE_OPTIONS), NULL }))
 		return false;
-	for (size_t i = 0; i < OP_LENGTH(choices); i++)
-		if (!operf_node_rejects(command[0], choices[i])) {
-			append_item(variables, NODE_OPTIONS, " ", choices[i]);
-			return true;
-		}
-	return false;
+	unsigned version = operf_node_version(command[0], NODE_MAP);
+	if (!version || version > LAST_QUIET_VERSION)
+		return false;
+	append_item(variables, NODE_OPTIONS, " ", NODE_MAP);
+	return true;
 }
 
 static bool asks_python_for_names(const char *const *command)

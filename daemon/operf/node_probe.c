@@ -2,13 +2,12 @@
 
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-enum { PATIENCE_MS = 2000, NODE_INVALID_ARGUMENT = 9 };
+enum { PATIENCE_MS = 2000 };
 
 // The user did not ask for this program, so one in the current directory will not do.
 static char *node_on_path(void)
@@ -25,34 +24,38 @@ static char *node_on_path(void)
 	return NULL;
 }
 
-static _Noreturn void run_quietly(const char *node, const char *options)
+static _Noreturn void print_version(const char *node, const char *options, int output)
 {
 	int null = open("/dev/null", O_RDWR);
 
-	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
-		if (dup2(null, fd) < 0)
-			_exit(EXIT_FAILURE);
-	setenv("NODE_OPTIONS", options, true);
-	execlp(node, node, "--version", NULL);
+	if (dup2(null, STDIN_FILENO) >= 0 && dup2(output, STDOUT_FILENO) >= 0 &&
+	    dup2(null, STDERR_FILENO) >= 0 && !setenv("NODE_OPTIONS", options, true))
+		execlp(node, node, "--version", NULL);
 	_exit(EXIT_FAILURE);
 }
 
-bool operf_node_rejects(const char *command, const char *options)
+unsigned operf_node_version(const char *command, const char *options)
 {
 	const char *name = op_basename(command);
 	op_auto_free char *node = op_equal(name, "node") || op_equal(name, "nodejs") ?
 					  op_strdup(command) :
 					  node_on_path();
-	pid_t child = node ? fork() : -1;
-	int status = 0;
+	char answer[32] = "";
+	int ends[2];
 
-	if (child < 0)
-		return false;
+	if (!node || pipe2(ends, O_CLOEXEC))
+		return 0;
+	op_auto_close int input = ends[0];
+	pid_t child = fork();
 	if (!child)
-		run_quietly(node, options);
-	op_auto_close int ended = (int)syscall(SYS_pidfd_open, child, 0);
-	if (ended >= 0 && !poll(&(struct pollfd){ .fd = ended, .events = POLLIN }, 1, PATIENCE_MS))
-		kill(child, SIGKILL);
-	waitpid(child, &status, 0);
-	return WIFEXITED(status) && WEXITSTATUS(status) == NODE_INVALID_ARGUMENT;
+		print_version(node, options, ends[1]);
+	close(ends[1]);
+	if (child < 0)
+		return 0;
+	bool answered =
+		poll(&(struct pollfd){ .fd = input, .events = POLLIN }, 1, PATIENCE_MS) > 0 &&
+		read(input, answer, sizeof(answer) - 1) > 0 && answer[0] == 'v';
+	kill(child, SIGKILL);
+	waitpid(child, NULL, 0);
+	return answered ? (unsigned)strtoul(answer + 1, NULL, 10) : 0;
 }

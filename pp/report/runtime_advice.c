@@ -18,7 +18,7 @@ static const struct {
 	[CPYTHON] = { "CPython", "?(lib)python*([0-9.])?([dmt])?(.so*)",
 		      "run version 3.12 or later with PYTHONPERFSUPPORT=1 or -X perf" },
 	{ "Node", "@(node|nodejs|libnode.so*)",
-	  "run it with --perf-basic-prof-only-functions --interpreted-frames-native-stack" },
+	  "run it with --perf-basic-prof-only-functions --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=/dev/null" },
 	{ ".NET", "@(dotnet|libcoreclr.so|libclrjit.so)", "run it with DOTNET_PerfMapEnabled=2" },
 	{ "a JVM", "@(java|libjvm.so)",
 	  "record as its user or as root, so that it can be read, or start it with -agentpath:libjprof.so" },

@@ -122,6 +122,7 @@ def environment(shell, *options, **theirs):
 
 
 def test_settings_of_the_user_stay(shell):
+    find_node()
     assert environment(shell, NODE_OPTIONS="--no-warnings")["NODE_OPTIONS"] == (
         f"--no-warnings {OURS}")
     theirs = dict(NODE_OPTIONS="--perf-prof", PYTHONPERFSUPPORT="0", COMPlus_PerfMapEnabled="0")
@@ -131,15 +132,16 @@ def test_settings_of_the_user_stay(shell):
         environment(shell, "--no-jit-agent"))
 
 
-@pytest.mark.parametrize("rejected, left", [("interpreted", OURS.split()[0]), ("perf", "")])
-def test_node_that_rejects_an_option_starts(shell, scratch, rejected, left):
+@pytest.mark.parametrize("version, rejects, given", [(22, "", OURS), (10, "exit 9", ""),
+                                                     (24, "", "")])
+def test_node_gets_only_options_that_are_safe(shell, scratch, version, rejects, given):
     node = scratch / "node"
-    node.write_text(f'#!/bin/sh\ncase $NODE_OPTIONS in *--{rejected}*) exit 9; esac\n'
-                    'echo "$NODE_OPTIONS"\n')
+    node.write_text(f'#!/bin/sh\ncase $NODE_OPTIONS in *--perf*) {rejects};; esac\n'
+                    f'[ "$1" != --version ] || exec echo v{version}.1.0\necho "$NODE_OPTIONS"\n')
     node.chmod(0o755)
-    assert shell.run("operf", node).stdout == f"{left}\n"
+    assert shell.run("operf", node).stdout == f"{given}\n"
     assert shell.run("operf", "sh", "-c", "node",
-                     env={"PATH": f"{scratch}:{shell.env['PATH']}"}).stdout == f"{left}\n"
+                     env={"PATH": f"{scratch}:{shell.env['PATH']}"}).stdout == f"{given}\n"
 
 
 def test_killed_child_in_an_unwritable_directory_leaves_nothing(shell, scratch):

@@ -1,5 +1,6 @@
 """Finds Node, and the CPythons and .NET that ./bootstrap installs."""
 import json
+import subprocess
 from pathlib import Path
 
 from harness.paths import CACHE, WORKLOADS, Unavailable, need_program
@@ -7,7 +8,11 @@ from harness.shell import Shell, Word
 
 
 def find_node() -> str:
-    return need_program("node", "nodejs")
+    node = need_program("node", "nodejs")
+    version = subprocess.check_output([node, "--version"], text=True).strip()
+    if not 12 <= int(version[1:].split(".")[0]) <= 22:
+        raise Unavailable(f"operf does not switch on Node {version}")
+    return node
 
 
 def find_python(version: str) -> Path:

@@ -7,7 +7,7 @@ import sys
 import zlib
 from time import thread_time_ns
 
-NOISE = os.urandom(20000)
+NOISE = os.urandom(1 << 20)
 
 
 def half(end):
@@ -19,7 +19,7 @@ def half(end):
 
 def third(end):
     while thread_time_ns() < end:
-        zlib.compress(NOISE)
+        zlib.crc32(NOISE)
 
 
 def fifth(end):
