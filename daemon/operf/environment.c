@@ -143,6 +143,9 @@ static char *set_up_dotnet(const char *log_dir, op_strings *variables)
 	if (dotnet_setting("PerfMapEnabled"))
 		return NULL;
 	op_vector_push(variables, op_strdup("DOTNET_PerfMapEnabled=2"));
+	// By default .NET 10 logs stubs in blocks, and gives up at the first that it cannot read.
+	if (!dotnet_setting("PerfMapStubGranularity"))
+		op_vector_push(variables, op_strdup("DOTNET_PerfMapStubGranularity=2"));
 	if (!chosen)
 		op_vector_push(variables, op_format("DOTNET_PerfMapJitDumpPath=%s", log_dir));
 	return op_strdup(chosen ?: log_dir);

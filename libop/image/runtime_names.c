@@ -37,13 +37,11 @@ static const char *dotnet_separator(const char *name)
 		       NULL;
 }
 
+// "stub Allocate<FixupPrecode>", or before .NET 10 "stub<1> Allocate<Precode>".
 static bool is_dotnet_stub(const char *name)
 {
-	return op_after_prefix(name, "stub<") || strstr(name, " stub<") ||
-	       op_after_prefix(name, "ReportStubBlock<") ||
-	       op_after_prefix(name, "GenerateResolveStub") ||
-	       op_after_prefix(name, "GenerateDispatchStub") ||
-	       op_after_prefix(name, "GenerateLookupStub");
+	return (op_after_prefix(name, "stub ") || op_after_prefix(name, "stub<")) &&
+	       strchr(name, ' ') && op_has_suffix(name, ">");
 }
 
 enum op_runtime op_runtime_of_name(const char *name)
