@@ -56,7 +56,7 @@ def test_daemon_names_node_and_a_jvm_after_their_containers_have_gone(shell, dae
     # The JVM would make a relative class path absolute.
     inside = unshare(shell, *PIDS, script=f"{PRIVATE_TMP}; cp -r classes /tmp; cd /tmp")
     daemon.control("--start", "--frequency=499")
-    jvm = shell.start(*inside, any_jdk.java, "-cp", "classes", "SelfTimed", 6)
+    jvm = shell.start(*inside, any_jdk.java, "-cp", "classes", "SelfTimed", 10)
     script = shell.start(*inside, *node("--perf-basic-prof"))
     objects = [rf"^{first_child(process)}\.jo$" for process in (jvm, script)]
     script.wait()
