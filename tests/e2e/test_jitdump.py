@@ -60,7 +60,7 @@ def test_process_that_ran_first_has_names_lines_and_code(shell, toy):
     operf.wait()
     assert_matches_clock(shell.report(), output)
     assert 45 < percent_on(shell.run("opannotate", "-s", "-d", ".").stdout, "the loop") < 55
-    assert percent_on(shell.run("opannotate", "-a").stdout, "(dec|jne)") > 90
+    assert percent_on(shell.run("opannotate", "-a").stdout, "(?:dec|jne)") > 90
     assert re.search(r"toy\.src +2 ", check_objects(shell))
 
 
@@ -108,8 +108,8 @@ def test_node_is_annotated(shell, node):
     shell.run("operf", "--no-jit-agent", node, "--perf-prof", "--no-turbo-inlining", SCRIPT, "600")
     in_spin = shell.report().percent(r"spin\b.*calls\.js")
     assert in_spin > 5
-    source = shell.run("opannotate", "-s", "image:*.jo").stdout
-    assert percent_on(source, "the hot line") > 10
-    assert percent_on(source, "let sum = 0") < 2
-    assert re.search(r"imul.*0x1f", shell.run("opannotate", "-a", "image:*.jo").stdout)
+    source = shell.run("opannotate", "-s", "-t", "5").stdout
+    assert percent_on(source, "the hot line") > in_spin / 3
+    assert percent_on(source, "let sum = 0") < percent_on(source, "the hot line") / 5
+    assert re.search(r"imul.*0x1f", shell.run("opannotate", "-a", "-t", "5").stdout)
     assert "calls.js" in check_objects(shell)
