@@ -177,16 +177,15 @@ struct return_search {
 	size_t after_push;
 };
 
-// V8 drops a varying number of arguments from under the return address. The caller's stack pointer
-// is then only a bound, which is enough for a caller that keeps a frame pointer.
-static bool returns_to_pushed(const struct return_search *search, const struct op_machine *machine)
+// V8 adds and drops arguments under the return address. The caller's stack pointer is then only
+// a bound, which is enough for a caller that keeps a frame pointer.
+static bool step_to_moved_return(const struct op_cpu *cpu, const struct op_machine *machine,
+				 struct op_value pc, struct op_step *step)
 {
-	const struct op_cpu *cpu = search->cpu;
-	struct op_value pc = search->pushed;
 	struct op_value sp =
 		pc.loads == 1 ? op_value_of(pc.reg, pc.offsets[0] + 8) : op_value_of(cpu->sp, 0);
 
-	*search->step = (struct op_step){ sp, pc, machine->registers[cpu->fp], OP_UNKNOWN_VALUE };
+	*step = (struct op_step){ sp, pc, machine->registers[cpu->fp], OP_UNKNOWN_VALUE };
 	return pc.reg != OP_NO_REGISTER && cpu->link == OP_NO_REGISTER;
 }
 
@@ -204,7 +203,8 @@ static enum op_verdict find_return(void *context, const struct op_machine *machi
 	if (instruction->flow == OP_FLOW_RETURN &&
 	    (op_machine_step(search->cpu, machine, machine->registers[instruction->via],
 			     search->step) ||
-	     (offset == search->after_push && returns_to_pushed(search, machine))))
+	     (offset == search->after_push &&
+	      step_to_moved_return(search->cpu, machine, search->pushed, search->step))))
 		return OP_EXPLORE_FOUND;
 	return OP_EXPLORE_ON;
 }
@@ -234,12 +234,10 @@ static enum op_verdict find_tail_call(void *context, const struct op_machine *ma
 	// Code that calls has a frame, and what it calls may pop arguments.
 	if (instruction->flow == OP_FLOW_CALL)
 		return OP_EXPLORE_ELSEWHERE;
-	// A link register may be stale, and would pass every check.
-	if (!leaves || cpu->link != OP_NO_REGISTER ||
-	    !op_machine_step(cpu, machine, op_machine_load(machine, cpu->sp, 0), search->step))
-		return OP_EXPLORE_ON;
-	search->step->sp = add(search->step->sp, 8);
-	return OP_EXPLORE_FOUND;
+	return leaves && step_to_moved_return(cpu, machine, op_machine_load(machine, cpu->sp, 0),
+					      search->step) ?
+		       OP_EXPLORE_FOUND :
+		       OP_EXPLORE_ON;
 }
 
 bool op_explore_to_tail_call(const struct op_cpu *cpu, struct op_bytes code, size_t start,

@@ -106,8 +106,9 @@ static enum op_stack_end step_by_guess(struct op_walk *walk, const struct op_rul
 }
 
 // Steps from a leaf whose frame pointer is still, or again, its caller's.
-static bool step_without_frame(struct op_walk *walk, bool near_entry, enum op_scrutiny scrutiny)
+static bool step_without_frame(struct op_walk *walk, bool near_entry)
 {
+	const enum op_scrutiny scrutiny = OP_LIKELY_CALLER;
 	const struct op_unwind_state *state = &walk->state;
 	const struct op_cpu *cpu = state->cpu;
 	struct op_step step = op_step_frameless(cpu);
@@ -132,7 +133,7 @@ static bool step_without_frame(struct op_walk *walk, bool near_entry, enum op_sc
 
 static enum op_stack_end step_unseen(struct op_walk *walk, const struct op_rule *rule)
 {
-	if (step_without_frame(walk, rule->detail, OP_LIKELY_CALLER))
+	if (step_without_frame(walk, rule->detail))
 		return OP_WALK_ON;
 	return step_by_guess(walk, &(struct op_rule){ OP_RULE_FRAME_POINTER, .step = rule->step },
 			     false);
@@ -162,11 +163,14 @@ static enum op_stack_end step_undescribed(struct op_walk *walk)
 {
 	const struct op_cpu *cpu = walk->state.cpu;
 	struct op_rule by_fp = { OP_RULE_FRAME_POINTER, .step = op_step_frame_pointer(cpu) };
+	struct op_step frameless = op_step_frameless(cpu);
 
 	if (walk->stops_at_undescribed)
 		return OP_END_UNKNOWN_CODE;
+	// V8 aligns no frames in its own code, and is slow to describe the newest.
 	if (walk->state.interrupted && cpu->link == OP_NO_REGISTER &&
-	    step_without_frame(walk, false, OP_LIKELY_CALLER))
+	    (step_without_frame(walk, false) ||
+	     op_walk_try(walk, &frameless, OP_CERTAIN_GENERATED_CALLER) == OP_WALK_ON))
 		return OP_WALK_ON;
 	return owns_frame_pointer(walk) && step_by_guess(walk, &by_fp, false) == OP_WALK_ON ?
 		       OP_WALK_ON :

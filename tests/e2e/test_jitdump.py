@@ -84,8 +84,8 @@ def test_every_instruction_keeps_its_callers(shell, toy, source):
 
 
 def functions(stack):
-    return tuple(found[1] for frame in stack.frames
-                 if (found := re.match(r"(?:\w+:[~^+*]'?)?(\w*) .*calls\.js", frame)))
+    """The script's functions, of which the top level has no name."""
+    return tuple(re.match(r"\w*", frame)[0] for frame in stack.frames if "calls.js" in frame)
 
 
 @pytest.mark.parametrize("flags", ["--perf-prof-unwinding-info", "--no-opt", "--max-lazy",
