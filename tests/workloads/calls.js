@@ -19,6 +19,9 @@ function sorts(count) {
 }
 function outer() { return spin(20000) + often(20000) + sorts(500); }
 function drive(milliseconds) {
+  outer();
+  // V8 holds back the last 4 KiB of its dump. These push the functions above out of that buffer.
+  for (let i = 0; i < 8; i++) new Function(`return ${i}`)();
   const start = process.cpuUsage().user;
   while (process.cpuUsage().user - start < 1000 * milliseconds) outer();
 }
