@@ -12,3 +12,4 @@ include pp/export/Makefile.inc
 include pp/import/Makefile.inc
 include pp/gprof/Makefile.inc
 include pp/archive/Makefile.inc
+include pp/session/Makefile.inc

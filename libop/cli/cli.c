@@ -76,6 +76,9 @@ const char **op_cli_parse(const struct op_command *command, int argc, const char
 	table[0].arg = (void *)command->options;
 	for (struct poptOption *option = table + 1; option->longName; option++)
 		option->shortName = if_free(option->shortName);
+	// A subcommand parses again, and the first arguments must last too.
+	static poptContext volatile outer __attribute__((unused));
+	outer = context;
 	context = poptGetContext(command->name, argc, argv, table,
 				 command->stop_at_first_argument ? POPT_CONTEXT_POSIXMEHARDER : 0);
 	poptSetOtherOptionHelp(context, command->arguments);

@@ -1,0 +1,10 @@
+libpp_a_SOURCES += \
+	%D%/input.c \
+	%D%/input.h
+
+bin_PROGRAMS += opsession
+opsession_SOURCES = \
+	%D%/main.c \
+	%D%/subcommand.h
+opsession_LDADD = $(LIBPP)
+dist_man_MANS += doc/man/opsession.1
