@@ -31,6 +31,10 @@ void op_symbol_info_put(struct op_buffer *out, const struct op_symbol_info *symb
 	op_buffer_string(out, symbol->file);
 	op_buffer_varint(out, symbol->line);
 	op_buffer_varint(out, symbol->kind);
+	if (symbol->code_kind || symbol->naming) {
+		op_buffer_varint(out, symbol->code_kind);
+		op_buffer_varint(out, symbol->naming);
+	}
 	op_record_end(out, record);
 }
 
@@ -42,7 +46,9 @@ bool op_symbol_info_get(struct op_cursor fields, struct op_symbol_info *symbol)
 	symbol->name = op_cursor_string(&fields);
 	symbol->file = op_cursor_string(&fields);
 	symbol->line = op_cursor_varint32(&fields);
-	symbol->kind = op_cursor_bounded(&fields, OP_SYMBOL_INTERPRETED);
+	symbol->kind = op_cursor_bounded(&fields, OP_SYMBOL_PLACEHOLDER);
+	symbol->code_kind = fields.left ? op_cursor_varint32(&fields) : 0;
+	symbol->naming = fields.left ? op_cursor_varint32(&fields) : 0;
 	return !fields.failed && symbol->size;
 }
 

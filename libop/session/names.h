@@ -16,6 +16,8 @@ enum op_symbol_kind {
 	OP_SYMBOL_NATIVE, // or kernel code, as its image says
 	OP_SYMBOL_JIT,
 	OP_SYMBOL_INTERPRETED,
+	OP_SYMBOL_KERNEL, // in an image that does not say so
+	OP_SYMBOL_PLACEHOLDER, // no code at all
 };
 
 // A function that some frame lies in.
@@ -27,6 +29,8 @@ struct op_symbol_info {
 	const char *file; // where it begins, or ""
 	uint32_t line;
 	enum op_symbol_kind kind;
+	uint32_t code_kind; // of generated code: an enum op_code_kind
+	uint32_t naming; // 0, unless the name only stands in for one: an enum op_naming
 };
 
 struct op_source_position {

@@ -14,7 +14,7 @@ static struct op_error *taken(const char *target)
 	return error;
 }
 
-static struct op_error *check_free(const char *target)
+struct op_error *op_staging_check(const char *target)
 {
 	op_auto(op_strings) op_strings entries = { 0 };
 	struct stat status;
@@ -30,7 +30,7 @@ static struct op_error *check_free(const char *target)
 struct op_error *op_staging_begin(struct op_staging *staging, const char *target)
 {
 	staging->target = op_absolute_path(target);
-	OP_TRY(check_free(staging->target));
+	OP_TRY(op_staging_check(staging->target));
 
 	op_auto_free char *parent =
 		op_strndup(staging->target, op_basename(staging->target) - staging->target);

@@ -12,6 +12,8 @@ struct op_staging {
 // `target` must be missing or an empty directory; if not, the error's code is EEXIST.
 // Its parents are created.
 OP_CHECK struct op_error *op_staging_begin(struct op_staging *staging, const char *target);
+// Only the check of `target` that op_staging_begin() makes.
+OP_CHECK struct op_error *op_staging_check(const char *target);
 // Flushes the contents to the disk and renames them. It never replaces a file.
 OP_CHECK struct op_error *op_staging_commit(struct op_staging *staging);
 // Removes whatever was not committed.

@@ -23,6 +23,10 @@ libpp_a_SOURCES += \
 	pp/model/native_hiding.h \
 	pp/model/profile.c \
 	pp/model/profile.h \
+	pp/model/save.c \
+	pp/model/save.h \
+	pp/model/save_names.c \
+	pp/model/save_names.h \
 	pp/model/selection.c \
 	pp/model/selection.h \
 	pp/model/slice.c \

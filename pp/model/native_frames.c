@@ -63,7 +63,10 @@ static enum op_code_origin origin_of(const struct op_stored_image *image, enum o
 		return OP_ORIGIN_JIT;
 	if (kind == OP_SYMBOL_INTERPRETED)
 		return OP_ORIGIN_INTERPRETED;
-	return image->info.kind == OP_IMAGE_KERNEL ? OP_ORIGIN_KERNEL : OP_ORIGIN_NATIVE;
+	if (kind == OP_SYMBOL_PLACEHOLDER)
+		return OP_ORIGIN_MARKER;
+	return kind == OP_SYMBOL_KERNEL || image->info.kind == OP_IMAGE_KERNEL ? OP_ORIGIN_KERNEL :
+										 OP_ORIGIN_NATIVE;
 }
 
 static uint32_t add_symbol(struct op_profile *profile, const struct op_stored_image *image,
@@ -74,10 +77,14 @@ static uint32_t add_symbol(struct op_profile *profile, const struct op_stored_im
 					    .offset = info->offset,
 					    .size = info->size,
 					    .file = info->file,
-					    .line = info->line };
+					    .line = info->line,
+					    .code_kind = info->code_kind <= OP_CODE_TRAMPOLINE ?
+								 info->code_kind :
+								 OP_CODE_STUB };
 
 	if (*info->name) {
-		symbol.function = op_profile_add_function(profile, image->id, OP_NAMED, info->name);
+		symbol.function = op_profile_add_function(
+			profile, image->id, OP_MIN(info->naming, OP_NAMED_BY_MARKER), info->name);
 	} else {
 		op_auto_free char *name =
 			op_format("%s+0x%" PRIx64, profile->images.items[image->id].short_name,

@@ -28,6 +28,7 @@ struct op_profile_image {
 	uint32_t process; // whose generated code it holds, or 0
 };
 
+// The values are stored in names files.
 enum op_naming {
 	OP_NAMED, // by a symbol or a method
 	OP_NAMED_BY_ADDRESS, // "image+0xADDRESS"
