@@ -1,4 +1,8 @@
 libpp_a_SOURCES += \
+	%D%/folded_reader.c \
+	%D%/folded_reader.h \
+	%D%/gunzip.c \
+	%D%/gunzip.h \
 	%D%/import.h \
 	%D%/oprofile.c \
 	%D%/oprofile.h \
@@ -11,7 +15,11 @@ libpp_a_SOURCES += \
 	%D%/oprofile_jit.c \
 	%D%/oprofile_jit.h \
 	%D%/oprofile_session.c \
-	%D%/oprofile_session.h
+	%D%/oprofile_session.h \
+	%D%/readers.c \
+	%D%/readers.h \
+	%D%/text_lines.c \
+	%D%/text_lines.h
 
 bin_PROGRAMS += opimport
 opimport_SOURCES = %D%/opimport.c
