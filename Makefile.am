@@ -1,7 +1,7 @@
 # One Makefile for the whole tree. Each folder adds to these lists in its Makefile.inc.
 ACLOCAL_AMFLAGS = -I .autotools
 
-AM_CPPFLAGS = -include config.h -I$(top_srcdir) \
+AM_CPPFLAGS = -include config.h -I$(top_srcdir) -I$(top_builddir) \
 	-DOP_BINDIR='"$(bindir)"' -DOP_LIBDIR='"$(libdir)"'
 # Agents load into programs that were built without sanitizers, so they use these flags alone.
 PLAIN_CFLAGS = -std=gnu11 -pthread -fvisibility=hidden -ffunction-sections $(WARNING_CFLAGS)

@@ -39,6 +39,10 @@ OP_NEED([ZSTD], [zstd.h], [ZSTD_compressCCtx], [-lzstd], [libzstd-dev])
 OP_NEED([LZMA], [lzma.h], [lzma_stream_decoder], [-llzma], [liblzma-dev])
 OP_NEED([ZLIB], [zlib.h], [inflate], [-lz], [zlib1g-dev])
 OP_NEED([ZIP], [zip.h], [zip_fdopen], [-lzip], [libzip-dev])
+OP_NEED([PROTOBUF], [protobuf-c/protobuf-c.h], [protobuf_c_message_pack], [-lprotobuf-c],
+	[libprotobuf-c-dev])
+AC_CHECK_PROG([PROTOC_C], [protoc-c], [protoc-c])
+AS_IF([test -z "$PROTOC_C"], [missing="$missing protobuf-c-compiler"])
 AC_CHECK_HEADER([xxhash.h], [], [missing="$missing libxxhash-dev"])
 
 AC_ARG_WITH([debuginfod], [AS_HELP_STRING([--without-debuginfod],

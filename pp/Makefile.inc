@@ -2,12 +2,13 @@
 noinst_LIBRARIES += libpp.a
 libpp_a_SOURCES =
 libpp_a_CFLAGS = $(AM_CFLAGS) -fPIC
-LIBPP = libpp.a $(LIBOP)
+LIBPP = libpp.a $(LIBOP) $(PROTOBUF_LIBS)
 
 include pp/jitconv/Makefile.inc
 include pp/model/Makefile.inc
 include pp/report/Makefile.inc
 include pp/annotate/Makefile.inc
+include pp/pprof/Makefile.inc
 include pp/export/Makefile.inc
 include pp/import/Makefile.inc
 include pp/gprof/Makefile.inc

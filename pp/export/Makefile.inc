@@ -1,6 +1,8 @@
 libpp_a_SOURCES += \
 	%D%/folded.c \
 	%D%/folded.h \
+	%D%/llvm_sample.c \
+	%D%/llvm_sample.h \
 	%D%/format.c \
 	%D%/format.h
 
