@@ -1,5 +1,9 @@
 libpp_a_SOURCES += \
 	%D%/conventions.h \
+	%D%/reader.c \
+	%D%/reader.h \
+	%D%/tables.c \
+	%D%/tables.h \
 	%D%/writer.c \
 	%D%/writer.h
 
@@ -14,3 +18,7 @@ EXTRA_DIST += %D%/pprof.proto
 
 # Unlike BUILT_SOURCES, this also holds when one program is built by name.
 $(libpp_a_OBJECTS) print-lint-flags: | %D%/pprof.pb-c.h
+
+UNIT_TESTS += tests/unit/pprof_test
+FUZZ_TARGETS += tests/fuzz/pprof_fuzz
+EXTRA_DIST += tests/random_pprof.h
