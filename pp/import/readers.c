@@ -4,9 +4,17 @@
 #include "pp/import/folded_reader.h"
 #include "pp/import/gunzip.h"
 #include "pp/import/text_lines.h"
+#include "pp/pprof/reader.h"
+
+static struct op_error *read_pprof(struct op_profile *profile, struct op_bytes contents,
+				   bool chosen __attribute__((unused)))
+{
+	return op_pprof_read(profile, contents);
+}
 
 // Tried in order. Binary formats come first.
 static const struct op_reader readers[] = {
+	{ "pprof", false, op_pprof_recognise, read_pprof },
 	{ "folded", true, NULL, op_read_folded },
 };
 

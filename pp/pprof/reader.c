@@ -399,5 +399,9 @@ struct op_error *op_pprof_read(struct op_profile *profile, struct op_bytes file)
 						      OP_LABEL_LIMIT));
 	profile->recording.start = OP_MAX(reader.tables.header->time, 0);
 	profile->recording.elapsed = OP_MAX(reader.tables.header->duration, 0);
+	profile->recording.measured = profile->recording.elapsed;
+	op_vector_each(event, &profile->events)
+		if (op_equal(event->info.name, "cpu") && event->info.unit == OP_UNIT_NANOSECONDS)
+			profile->recording.cpu_time = event->weight;
 	return NULL;
 }
