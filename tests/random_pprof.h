@@ -9,8 +9,8 @@
 
 static inline uint32_t random_location(struct op_profile *profile, uint64_t *seed)
 {
-	static const char *const names[] = { "main", "_ZN1a1fEi", "_ZN1a1fEd", "Lp/C;run(I)V",
-					     "a b;c 7", "größe" };
+	static const char *const names[] = { "main",	     "_ZN1a1fEi", "_ZN1a1fEd",
+					     "Lp/C;run(I)V", "a b;c 7",	  "größe" };
 	static const char *const paths[] = { "/bin/app", "/lib/libc.so" };
 	struct op_image_info info = { .path = paths[random_below(seed, OP_LENGTH(paths))],
 				      .build_id = { (const uint8_t *)"\x01\xab", 2 } };

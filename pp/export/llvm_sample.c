@@ -158,8 +158,7 @@ static int compare_entries(const void *left, const void *right)
 		return OP_COMPARE(a->parent, b->parent);
 	if (!a->name != !b->name)
 		return a->name ? 1 : -1;
-	return OP_COMPARE(op_pair(a->offset, a->discriminator),
-			  op_pair(b->offset, b->discriminator)) ?:
+	return OP_COMPARE(op_pair(a->offset, a->discriminator), op_pair(b->offset, b->discriminator)) ?:
 		       strcmp(a->name ?: "", b->name ?: "");
 }
 

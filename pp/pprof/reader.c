@@ -285,10 +285,12 @@ static struct op_error *add_stack(struct reader *reader, const Pprof__Sample *sa
 	for (size_t i = sample->n_locations; i--;) {
 		size_t index;
 
-		OP_TRY(find(&reader->tables.location_ids, sample->locations[i], "location", &index));
+		OP_TRY(find(&reader->tables.location_ids, sample->locations[i], "location",
+			    &index));
 		uint32_t *location = &reader->locations.items[index];
 		if (!*location)
-			OP_TRY(add_location(reader, reader->tables.locations.items[index], location));
+			OP_TRY(add_location(reader, reader->tables.locations.items[index],
+					    location));
 		*node = op_profile_add_node(profile, *node, *location);
 	}
 	if (!*node)
@@ -329,7 +331,8 @@ static struct op_profile_context context_of(struct reader *reader, const Pprof__
 		process.comm = op_basename(text_at(reader, reader->tables.mappings.items[0].path));
 	// With no start times, names tell apart those that share an id.
 	process.id.start = (op_hash(process.comm, strlen(process.comm)) ^
-			    op_hash_u64(op_hash(process.cgroup, strlen(process.cgroup)))) >> 16;
+			    op_hash_u64(op_hash(process.cgroup, strlen(process.cgroup)))) >>
+			   16;
 	thread.start = op_hash(thread.name, strlen(thread.name)) >> 16;
 	uint32_t id = op_profile_add_process(profile, "", &process.id);
 	op_profile_describe_process(profile, id, &process);
@@ -395,8 +398,9 @@ struct op_error *op_pprof_read(struct op_profile *profile, struct op_bytes file)
 			OP_TRY(op_error_context(add_sample(&reader, field.contents), "sample %zu",
 						number++));
 	if (reader.dropped_labels)
-		op_profile_warn(profile, op_error_new("only the first %d labels of a sample are kept",
-						      OP_LABEL_LIMIT));
+		op_profile_warn(profile,
+				op_error_new("only the first %d labels of a sample are kept",
+					     OP_LABEL_LIMIT));
 	profile->recording.start = OP_MAX(reader.tables.header->time, 0);
 	profile->recording.elapsed = OP_MAX(reader.tables.header->duration, 0);
 	profile->recording.measured = profile->recording.elapsed;

@@ -79,9 +79,10 @@ static struct op_error *add_entry(struct op_pprof_tables *tables,
 		op_vector_push(&tables->locations, bytes);
 		return add_id(&tables->location_ids, location->id, "location");
 	default:
-		op_vector_push(&tables->strings,
-			       op_intern_get(&tables->texts,
-					     op_intern_add(&tables->texts, bytes.data, bytes.size)));
+		op_vector_push(
+			&tables->strings,
+			op_intern_get(&tables->texts,
+				      op_intern_add(&tables->texts, bytes.data, bytes.size)));
 		return NULL;
 	}
 }

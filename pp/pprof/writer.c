@@ -230,8 +230,8 @@ static void map_program_first(struct writer *writer)
 
 	op_vector_extend(&counts, profile->images.count);
 	op_vector_each(sample, &profile->samples) {
-		uint32_t image =
-			profile->processes.items[op_sample_process(profile, sample)].info.executable;
+		uint32_t image = profile->processes.items[op_sample_process(profile, sample)]
+					 .info.executable;
 
 		op_weight_add(&counts.items[image], image ? sample->count : 0);
 		if (counts.items[image] > counts.items[program])

@@ -106,8 +106,9 @@ static struct op_error *try_reading(struct op_bytes file)
 UNIT_TEST(bad_files_are_refused_with_the_cause)
 {
 	assert_ok(try_reading(BYTES(START "\x12\x02\x10\x01")));
-	assert_error(try_reading(BYTES(START "\x12\x0b\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01")),
-		     "sample 1: its value -1 is negative");
+	assert_error(
+		try_reading(BYTES(START "\x12\x0b\x10\xff\xff\xff\xff\xff\xff\xff\xff\xff\x01")),
+		"sample 1: its value -1 is negative");
 	assert_error(try_reading(BYTES(START "\x12\x04\x10\x01\x10\x01")), "2 values for 1");
 	assert_error(try_reading(BYTES(START "\x12\x04\x08\x09\x10\x01")), "location 9");
 	assert_error(try_reading(BYTES(START "\x0a\x02\x08\x05")), "a string that the file lacks");
@@ -133,8 +134,8 @@ static void add_instruction(struct op_profile *profile, struct op_profile_line l
 						op_profile_add_line(profile, &line), address,
 						address };
 	struct op_profile_sample sample = {
-		.context = op_profile_add_context(profile,
-						  (struct op_profile_context){ .event = 1 }),
+		.context =
+			op_profile_add_context(profile, (struct op_profile_context){ .event = 1 }),
 		.node = op_profile_add_node(profile, 0, op_profile_add_location(profile, location)),
 		.weight = samples
 	};
@@ -149,8 +150,8 @@ UNIT_TEST(llvm_profiles_have_offsets_discriminators_and_inlined_calls)
 	uint32_t image = op_profile_add_image(profile, &(struct op_image_info){ .path = "/app" });
 	uint32_t outer = op_profile_add_function(profile, image, OP_NAMED, "_Z1fv.llvm.42");
 	uint32_t inner = op_profile_add_function(profile, image, OP_NAMED, "_Z1gv");
-	uint32_t call = op_profile_add_line(profile,
-					    &(struct op_profile_line){ outer, 0, "", 13, 10, 4 });
+	uint32_t call =
+		op_profile_add_line(profile, &(struct op_profile_line){ outer, 0, "", 13, 10, 4 });
 
 	op_profile_add_event(
 		profile,
