@@ -1,6 +1,7 @@
 // Walks constructed aarch64 stacks, on any host.
 #include "libop/base/alloc.h"
 #include "libop/hotspot/step.h"
+#include "libop/unwind/explore.h"
 #include "libop/unwind/generated.h"
 #include "tests/unit/unit.h"
 
@@ -176,6 +177,7 @@ UNIT_TEST(code_without_tables_is_read)
 		{ .word = 0xd65f0bff }, // retaa
 	};
 	static const struct line scalable[] = {
+		{ .word = 0x043f57ff }, // addvl sp, sp, #-1
 		{ .word = 0x043f503f, 16, .cut = true }, // addvl sp, sp, #1
 		{ .word = RET },
 	};
@@ -190,13 +192,13 @@ UNIT_TEST(the_function_after_a_call_that_never_returns_gives_no_rule)
 	// stp x29, x30, [sp, #-16]!; str xzr, [sp, #320]; ldp x29, x30, [sp], #16
 	static const uint32_t tail[] = { CALL, 0xa9bf7bfd, 0xf900a3ff, 0xa8c17bfd, RET };
 	uint32_t words[32 + OP_LENGTH(tail)];
+	struct op_step step;
 
 	for (uint32_t stores = 0; stores < 32; stores++) {
 		memcpy(words + stores, tail, sizeof(tail));
 		code = (struct op_code){ .bytes = { (const uint8_t *)words,
 						    sizeof(*words) * stores + sizeof(tail) } };
-		assert_int_equal(op_generated_rule(&op_cpu_aarch64, &code, 0, false).kind,
-				 OP_RULE_FRAME_POINTER);
+		assert_false(op_explore_to_return(&op_cpu_aarch64, code.bytes, 0, 200, &step));
 		words[stores] = 0xf90003ff | stores << 10; // str xzr, [sp, #8 * stores]
 	}
 }
@@ -303,8 +305,8 @@ UNIT_TEST(stubs_unwind_or_end_the_walk)
 
 UNIT_TEST(a_frame_record_does_not_give_the_stack_pointer)
 {
-	code = (struct op_code){ .size = 4 };
-	stop_at(&(struct function){ .record = 96 }, &(struct line){ .depth = 96, LINKED }, 0);
+	code = (struct op_code){ .size = 64 };
+	stop_at(&(struct function){ .record = 96 }, &(struct line){ .depth = 96, LINKED }, 8);
 	registers[LR] = CALLER;
 	caller_rule = (struct op_rule){ OP_RULE_EXACT,
 					.step = { op_value_of(SP, 0x60), op_value_at(OP_CFA, -24),

@@ -30,12 +30,12 @@ static void test_shared_counters_are_scaled_and_marked(void **state)
 		       "Event counts (scaled) for /bin/x:\n"
 		       "\tEvent                    Count                    % time counted\n"
 		       "\tcycles                   4,000,000                25.00\n");
-	assert_renders(row_of(5, 100, 100), true, "cycles,5,100.00\n");
-	assert_renders(row_of(0, 0, 0), true, "cycles,0,100.00\n");
-	assert_renders(row_of(0, 100, 0), true, "cycles,0,0.00\n");
-	assert_renders(row_of(5, 1000000, 999999), true, "cycles,5,99.99\n");
+	assert_renders(row_of(5, 100, 100), true, "\ncycles,5,100.00\n");
+	assert_renders(row_of(0, 0, 0), true, "\ncycles,0,100.00\n");
+	assert_renders(row_of(0, 100, 0), true, "\ncycles,0,0.00\n");
+	assert_renders(row_of(5, 1000000, 999999), true, "\ncycles,5,99.99\n");
 	assert_renders(row_of(3000000000000000, 8000000000000000, 4000000000000000), true,
-		       "cycles,6000000000000000,50.00\n");
+		       "\ncycles,6000000000000000,50.00\n");
 }
 
 static void test_each_counter_is_scaled_before_the_sum(void **state)
@@ -45,7 +45,7 @@ static void test_each_counter_is_scaled_before_the_sum(void **state)
 	(void)state;
 	ocount_row_add(&row, (struct ocount_reading){ 0 },
 		       (struct ocount_reading){ 1000, 100, 100 });
-	assert_renders(row, true, "cycles,1100,55.00\n");
+	assert_renders(row, true, "\ncycles,1100,55.00\n");
 }
 
 int main(void)
