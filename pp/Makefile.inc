@@ -14,3 +14,4 @@ include pp/import/Makefile.inc
 include pp/gprof/Makefile.inc
 include pp/archive/Makefile.inc
 include pp/session/Makefile.inc
+include pp/library/Makefile.inc

@@ -17,6 +17,12 @@ libpp_a_SOURCES += \
 	pp/model/groups.h \
 	pp/model/load.c \
 	pp/model/load.h \
+	pp/model/merge.c \
+	pp/model/merge.h \
+	pp/model/merge_copy.c \
+	pp/model/merge_copy.h \
+	pp/model/normalize.c \
+	pp/model/normalize.h \
 	pp/model/native_frames.c \
 	pp/model/native_frames.h \
 	pp/model/native_hiding.c \

@@ -139,6 +139,18 @@ uint32_t op_profile_add_event(struct op_profile *profile, const struct op_event_
 	return id;
 }
 
+uint32_t op_profile_add_event_of(struct op_profile *profile, const struct op_profile *other,
+				 uint32_t event)
+{
+	const struct op_event_info *info = &other->events.items[event].info;
+	uint32_t kind = op_profile_event_kind(profile, info);
+	uint32_t twin = 0;
+
+	while (--event)
+		twin += op_profile_event_kind(profile, &other->events.items[event].info) == kind;
+	return op_profile_add_event(profile, info, twin);
+}
+
 static void name_image(struct op_profile *profile, struct op_profile_image *image)
 {
 	const struct op_image_info *info = &image->info;
@@ -427,17 +439,6 @@ void op_profile_add_samples(struct op_profile *profile, const struct op_profile_
 		add_sample(profile, &samples[i]);
 }
 
-static uint64_t greatest_common_divisor(uint64_t a, uint64_t b)
-{
-	while (b) {
-		uint64_t rest = a % b;
-
-		a = b;
-		b = rest;
-	}
-	return a;
-}
-
 static void scale_samples(op_profile_samples *samples, uint64_t scale)
 {
 	op_vector_each(sample, samples) {
@@ -449,7 +450,8 @@ static void scale_samples(op_profile_samples *samples, uint64_t scale)
 struct op_error *op_profile_share_denominator(struct op_profile *profile, uint64_t denominator,
 					      uint64_t *factor)
 {
-	uint64_t scale = denominator / greatest_common_divisor(profile->denominator, denominator);
+	uint64_t scale =
+		denominator / op_greatest_common_divisor(profile->denominator, denominator);
 	bool fits = op_weight_times(profile->denominator, scale) < UINT64_MAX;
 
 	op_vector_each(event, &profile->events)

@@ -14,6 +14,9 @@ uint32_t op_profile_event_kind(struct op_profile *profile, const struct op_event
 // were recorded side by side: it counts the earlier ones.
 uint32_t op_profile_add_event(struct op_profile *profile, const struct op_event_info *event,
 			      uint32_t twin);
+// The same for an event of another profile.
+uint32_t op_profile_add_event_of(struct op_profile *profile, const struct op_profile *other,
+				 uint32_t event);
 uint32_t op_profile_add_image(struct op_profile *profile, const struct op_image_info *image);
 // "TGID.jo", which holds a process's compiled and interpreted code.
 uint32_t op_profile_add_jit_image(struct op_profile *profile, uint32_t process);
@@ -55,6 +58,17 @@ void op_profile_add_call(struct op_profile *profile, const struct op_profile_sam
 // `denominator` must then be multiplied by `*factor` before they are added.
 OP_CHECK struct op_error *op_profile_share_denominator(struct op_profile *profile,
 						       uint64_t denominator, uint64_t *factor);
+
+static inline uint64_t op_greatest_common_divisor(uint64_t a, uint64_t b)
+{
+	while (b) {
+		uint64_t rest = a % b;
+
+		a = b;
+		b = rest;
+	}
+	return a;
+}
 
 static inline uint64_t op_weight_times(uint64_t weight, uint64_t factor)
 {

@@ -5,6 +5,8 @@
 const char *op_session_dir_option;
 
 static const struct op_subcommand *const subcommands[] = {
+	&op_merge_subcommand,
+	&op_scale_subcommand,
 	NULL,
 };
 

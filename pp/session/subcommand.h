@@ -9,6 +9,8 @@ struct op_subcommand {
 	int (*run)(const char *const *arguments);
 };
 
+extern const struct op_subcommand op_merge_subcommand, op_scale_subcommand;
+
 // --session-dir, or NULL, for op_input_resolve().
 extern const char *op_session_dir_option;
 #define OP_SESSION_DIR_OPTION                                                 \
