@@ -1,10 +1,16 @@
 #include "pp/export/format.h"
 
 #include "libop/base/text.h"
+#include "pp/export/firefox.h"
 #include "pp/export/folded.h"
+#include "pp/export/speedscope.h"
+#include "pp/export/svg.h"
 
 static const struct op_export_format formats[] = {
-	{ "folded", ".folded", op_write_folded },
+	{ "folded", ".folded", op_write_folded, 0 },
+	{ "speedscope", ".speedscope.json", op_write_speedscope, OP_EXPORT_TIMELINE },
+	{ "firefox", ".firefox.json", op_write_firefox, OP_EXPORT_TIMELINE | OP_EXPORT_SITES },
+	{ "svg", ".svg", op_write_svg, OP_EXPORT_SITES },
 };
 
 struct op_error *op_export_format_find(const char *name, const char *path,

@@ -12,11 +12,17 @@ struct op_export {
 	bool threads; // keep each thread's stacks apart
 };
 
+enum {
+	OP_EXPORT_TIMELINE = 1, // each thread's samples, with their times
+	OP_EXPORT_SITES = 2, // the tree's `sites` option
+};
+
 struct op_export_format {
 	const char *name;
 	const char *extension;
 	// Appends the whole file.
 	void (*write)(struct op_buffer *out, const struct op_export *export);
+	unsigned needs; // OP_EXPORT_ flags
 };
 
 // The format with this name; with none, the one that the path's extension stands for; with

@@ -1,4 +1,6 @@
 // opexport: a recording's stacks, in a format that other tools read.
+#include "libop/base/clock.h"
+#include "pp/export/destination.h"
 #include "pp/export/format.h"
 #include "pp/report/command.h"
 
@@ -8,7 +10,8 @@ static int threads;
 
 static const struct poptOption options[] = {
 	{ "format", 0, POPT_ARG_STRING, &format_name, 0,
-	  "folded (default: as the output file's extension says, else folded)", "FORMAT" },
+	  "folded, speedscope, firefox or svg (default: as the output file's extension says, else folded)",
+	  "FORMAT" },
 	{ "output-file", 'o', POPT_ARG_STRING, &output_file, 0,
 	  "write to a file, not to standard output", "FILE" },
 	{ "threads", 0, POPT_ARG_NONE, &threads, 0, "put the thread's name before each stack",
@@ -46,17 +49,25 @@ static struct op_error *run(const char *const *words)
 	op_auto(op_report_input) struct op_report_input input = { 0 };
 	op_auto(op_call_tree) struct op_call_tree tree = { 0 };
 	op_auto(op_buffer) struct op_buffer out = { 0 };
+	op_auto_free char *target = NULL;
 	const struct op_export_format *format;
 
 	OP_TRY(op_export_format_find(format_name, output_file, &format));
-	OP_TRY(op_report_input_select(
-		&input, words, OP_LOAD_STACKS | OP_LOAD_LINES | (threads ? OP_LOAD_THREADS : 0)));
+	bool timeline = format->needs & OP_EXPORT_TIMELINE;
+	input.time_step = timeline ? OP_MICROSECOND : 0;
+	input.call_sites = format->needs & OP_EXPORT_SITES;
+	OP_TRY(op_report_input_select(&input, words,
+				      OP_LOAD_STACKS | OP_LOAD_LINES |
+					      (threads || timeline ? OP_LOAD_THREADS : 0)));
+	if (output_file)
+		OP_TRY(op_export_destination(output_file, input.session_dir, input.profile,
+					     &target));
 	op_report_warn_of_pairs(&input);
 	op_report_input_tree(&input, true, &tree);
 	struct op_export export = { input.profile, &tree, input.default_event, threads };
 	announce_choice(input.profile, export.event);
 	format->write(&out, &export);
-	return op_report_write(output_file, &out);
+	return op_report_write(target, &out);
 }
 
 int main(int argc, const char **argv)

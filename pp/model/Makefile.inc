@@ -5,6 +5,8 @@ libpp_a_SOURCES += \
 	pp/model/build.h \
 	pp/model/call_tree.c \
 	pp/model/call_tree.h \
+	pp/model/category.c \
+	pp/model/category.h \
 	pp/model/columns.c \
 	pp/model/columns.h \
 	pp/model/function_names.c \

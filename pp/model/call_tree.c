@@ -47,34 +47,51 @@ static uint32_t start_of_repeat(const struct op_call_tree *tree, uint32_t parent
 	return 0;
 }
 
-static uint32_t call(struct builder *builder, uint32_t parent, uint32_t function)
+static uint32_t call(struct builder *builder, uint32_t parent, struct op_call_site site)
 {
-	uint32_t node = op_map_get(&builder->steps, op_pair(parent, function));
+	struct op_call_tree *tree = builder->tree;
+	uint32_t id =
+		builder->options->sites ? op_intern_add(&tree->sites, &site, sizeof(site)) : 0;
+	uint64_t step = op_pair(parent, id ?: site.function);
+	uint32_t node = op_map_get(&builder->steps, step);
 
 	if (node)
 		return node;
 	if (builder->options->collapse_recursion)
-		node = start_of_repeat(builder->tree, parent, function);
+		node = start_of_repeat(tree, parent, site.function);
 	if (!node)
-		node = op_vector_push(&builder->tree->nodes,
-				      (struct op_call_node){ parent, function });
-	op_map_put(&builder->steps, op_pair(parent, function), node);
+		node = op_vector_push(&tree->nodes,
+				      (struct op_call_node){ parent, site.function, id });
+	op_map_put(&builder->steps, step, node);
 	return node;
+}
+
+static uint32_t call_function(struct builder *builder, uint32_t parent, uint32_t function)
+{
+	return call(builder, parent,
+		    (struct op_call_site){ .function = function, .host = function });
 }
 
 static uint32_t enter_location(struct builder *builder, uint32_t node, uint32_t id)
 {
 	const struct op_profile *profile = builder->profile;
 	const struct op_profile_location *location = &profile->locations.items[id];
-	const struct op_profile_line *line = &profile->lines.items[location->line];
+	const struct op_profile_line *lines = profile->lines.items;
+	uint32_t host = profile->symbols.items[location->symbol].function;
+	struct op_call_site site = { host, host, 0, location->line,
+				     op_category_of(profile, location->symbol, false) };
 
-	node = call(builder, node, profile->symbols.items[location->symbol].function);
-	if (!builder->options->inlined)
-		return node;
-	for (; line->caller; line = &profile->lines.items[line->caller])
-		op_vector_push(&builder->chain, line->function);
-	while (builder->chain.count)
-		node = call(builder, node, builder->chain.items[--builder->chain.count]);
+	for (; lines[site.line].caller; site.line = lines[site.line].caller)
+		if (builder->options->inlined)
+			op_vector_push(&builder->chain, site.line);
+	node = call(builder, node, site);
+	site.category = op_category_of(profile, location->symbol, true);
+	while (builder->chain.count) {
+		site.line = builder->chain.items[--builder->chain.count];
+		site.function = lines[site.line].function;
+		site.inline_depth++;
+		node = call(builder, node, site);
+	}
 	return node;
 }
 
@@ -85,8 +102,8 @@ static uint32_t translate(struct builder *builder, uint32_t stack, bool cut)
 
 	op_vector_extend(known, profile->nodes.count);
 	if (cut && !known->items[0])
-		known->items[0] =
-			call(builder, 0, op_profile_add_placeholder(profile, OP_CUT_FRAME));
+		known->items[0] = call_function(builder, 0,
+						op_profile_add_placeholder(profile, OP_CUT_FRAME));
 	for (; stack && !known->items[stack]; stack = profile->nodes.items[stack].parent)
 		op_vector_push(&builder->pending, stack);
 	uint32_t node = known->items[stack];
@@ -118,6 +135,19 @@ void op_call_tree_cleanup(struct op_call_tree *tree)
 {
 	op_vector_cleanup(&tree->nodes);
 	op_vector_cleanup(&tree->of_sample);
+	op_intern_cleanup(&tree->sites);
+}
+
+void op_call_tree_path(const struct op_call_tree *tree, uint32_t node, op_u32_vector *path)
+{
+	size_t depth = 0;
+
+	for (uint32_t at = node; at; at = tree->nodes.items[at].parent)
+		depth++;
+	op_vector_reserve(path, depth);
+	path->count = depth;
+	for (; node; node = tree->nodes.items[node].parent)
+		path->items[--depth] = node;
 }
 
 void op_call_tree_invert(struct op_call_tree *tree)
@@ -134,7 +164,7 @@ void op_call_tree_invert(struct op_call_tree *tree)
 		uint32_t *node = &known[*leaf];
 
 		for (uint32_t at = *node ? 0 : *leaf; at; at = upright.nodes.items[at].parent)
-			*node = call(&builder, *node, upright.nodes.items[at].function);
+			*node = call_function(&builder, *node, upright.nodes.items[at].function);
 		op_vector_push(&tree->of_sample, *node);
 	}
 }

@@ -304,6 +304,7 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 	struct op_load_options options = { .session_dir = input->session_dir,
 					   .spec = &input->spec,
 					   .detail = detail | op_spec_detail(&input->spec),
+					   .time_step = input->time_step,
 					   .root = input->root,
 					   .image_path = &input->image_path };
 	enum op_demangle_mode demangling = OP_DEMANGLE_NORMAL;
@@ -386,8 +387,9 @@ struct op_error *op_report_input_load(struct op_report_input *input, const char 
 
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree)
 {
-	op_call_tree_build(tree, input->profile,
-			   &(struct op_call_tree_options){ inlined, collapse_recursion });
+	op_call_tree_build(
+		tree, input->profile,
+		&(struct op_call_tree_options){ inlined, collapse_recursion, input->call_sites });
 }
 
 void op_report_warn_of_pairs(const struct op_report_input *input)

@@ -50,6 +50,8 @@ struct op_report_input {
 	bool no_columns; // the command splits the samples itself, along any number of axes
 	bool stacks_optional; // no warning if OP_LOAD_STACKS finds none
 	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
+	uint64_t time_step; // as in struct op_load_options
+	bool call_sites; // the `sites` option of op_report_input_tree()
 
 	struct op_profile *profile; // its names follow -D, and -x, -i and -e have been applied
 	struct op_columns columns;
