@@ -31,7 +31,7 @@ def recording(commands, run_directory, workloads):
     shell = Shell(commands, directory)
     program = shutil.copy(workloads.native("call_shares.c"), directory)
     began = time.time()
-    shell.run("operf", program)
+    shell.run("operf", "-F", 1000, program)
     yield Recording(shell, directory, Path(program), began, time.time(),
                     Counter({stack.frames: n for stack, n in stacks.folded(shell).items()}))
     shell.close()
