@@ -49,7 +49,6 @@ static const char *frame_of(struct folder *folder, uint32_t function)
 	if (!*frame) {
 		op_auto(op_buffer) struct op_buffer text = { 0 };
 
-		op_buffer_text(&text, ";");
 		add_name(&text, op_function_names_get(&folder->names, function, OP_NAME_SHORT));
 		*frame = op_strdup(op_buffer_as_text(&text));
 	}
@@ -61,18 +60,25 @@ static void spell_stack(struct folder *folder, uint32_t thread_id, uint32_t node
 	const struct op_profile *profile = folder->export->profile;
 	const struct op_profile_thread *thread = &profile->threads.items[thread_id];
 	const struct op_call_node *nodes = folder->export->tree->nodes.items;
+	const struct op_process_info *process = &profile->processes.items[thread->process].info;
+	// Imported stacks may belong to no process, and then leave as they came.
+	bool has_process = process->id.tgid || *process->comm;
 
 	op_buffer_clear(&folder->text);
-	add_name(&folder->text, profile->processes.items[thread->process].info.comm);
-	if (folder->export->threads) {
+	if (has_process)
+		add_name(&folder->text, process->comm);
+	if (has_process && folder->export->threads) {
 		op_buffer_text(&folder->text, ";");
 		add_name(&folder->text, thread->info.name);
 	}
 	for (; node; node = nodes[node].parent)
 		op_vector_push(&folder->path, nodes[node].function);
-	while (folder->path.count)
+	while (folder->path.count) {
+		if (folder->text.size)
+			op_buffer_text(&folder->text, ";");
 		op_buffer_text(&folder->text,
 			       frame_of(folder, folder->path.items[--folder->path.count]));
+	}
 	if (folder->text.failed)
 		op_out_of_memory();
 }

@@ -16,6 +16,12 @@ libpp_a_SOURCES += \
 	%D%/oprofile_jit.h \
 	%D%/oprofile_session.c \
 	%D%/oprofile_session.h \
+	%D%/perf_line.c \
+	%D%/perf_line.h \
+	%D%/perf_reader.c \
+	%D%/perf_reader.h \
+	%D%/perf_sample.c \
+	%D%/perf_sample.h \
 	%D%/readers.c \
 	%D%/readers.h \
 	%D%/text_lines.c \
@@ -28,3 +34,4 @@ dist_man_MANS += doc/man/opimport.1
 dist_doc_DATA += doc/from-oprofile.md
 
 FUZZ_TARGETS += tests/fuzz/oprofile_fuzz
+FUZZ_TARGETS += tests/fuzz/folded_fuzz tests/fuzz/perf_script_fuzz

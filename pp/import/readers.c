@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "pp/import/folded_reader.h"
 #include "pp/import/gunzip.h"
+#include "pp/import/perf_reader.h"
 #include "pp/import/text_lines.h"
 #include "pp/pprof/reader.h"
 
@@ -15,6 +16,7 @@ static struct op_error *read_pprof(struct op_profile *profile, struct op_bytes c
 // Tried in order. Binary formats come first.
 static const struct op_reader readers[] = {
 	{ "pprof", false, op_pprof_recognise, read_pprof },
+	{ "perf-script", true, op_is_perf_script, op_read_perf_script },
 	{ "folded", true, NULL, op_read_folded },
 };
 
