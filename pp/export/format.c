@@ -3,14 +3,29 @@
 #include "libop/base/text.h"
 #include "pp/export/firefox.h"
 #include "pp/export/folded.h"
+#include "pp/export/llvm_sample.h"
 #include "pp/export/speedscope.h"
 #include "pp/export/svg.h"
+#include "pp/pprof/writer.h"
+
+static void write_pprof(struct op_buffer *out, const struct op_export *export)
+{
+	op_pprof_write(out, export->profile, export->event);
+}
+
+static void write_llvm_sample(struct op_buffer *out, const struct op_export *export)
+{
+	op_llvm_sample_write(out, export->profile, export->event, export->image);
+}
 
 static const struct op_export_format formats[] = {
 	{ "folded", ".folded", op_write_folded, 0 },
 	{ "speedscope", ".speedscope.json", op_write_speedscope, OP_EXPORT_TIMELINE },
 	{ "firefox", ".firefox.json", op_write_firefox, OP_EXPORT_TIMELINE | OP_EXPORT_SITES },
 	{ "svg", ".svg", op_write_svg, OP_EXPORT_SITES },
+	{ "pprof", ".pb.gz", write_pprof, OP_EXPORT_WHOLE },
+	{ "pprof", ".pprof", write_pprof, OP_EXPORT_WHOLE },
+	{ "llvm-sample", ".prof", write_llvm_sample, OP_EXPORT_BINARY },
 };
 
 struct op_error *op_export_format_find(const char *name, const char *path,

@@ -10,11 +10,14 @@ struct op_export {
 	const struct op_call_tree *tree; // with inlined frames
 	uint32_t event; // the one to write
 	bool threads; // keep each thread's stacks apart
+	uint32_t image; // the one to write, with OP_EXPORT_BINARY
 };
 
 enum {
 	OP_EXPORT_TIMELINE = 1, // each thread's samples, with their times
 	OP_EXPORT_SITES = 2, // the tree's `sites` option
+	OP_EXPORT_WHOLE = 4, // every event and thread
+	OP_EXPORT_BINARY = 8, // one binary, with source lines
 };
 
 struct op_export_format {

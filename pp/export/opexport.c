@@ -2,6 +2,7 @@
 #include "libop/base/clock.h"
 #include "pp/export/destination.h"
 #include "pp/export/format.h"
+#include "pp/export/llvm_sample.h"
 #include "pp/report/command.h"
 
 static const char *format_name;
@@ -10,7 +11,8 @@ static int threads;
 
 static const struct poptOption options[] = {
 	{ "format", 0, POPT_ARG_STRING, &format_name, 0,
-	  "folded, speedscope, firefox or svg (default: as the output file's extension says, else folded)",
+	  "folded, pprof, llvm-sample, speedscope, firefox or svg (default: as the output "
+	  "file's extension says, else folded)",
 	  "FORMAT" },
 	{ "output-file", 'o', POPT_ARG_STRING, &output_file, 0,
 	  "write to a file, not to standard output", "FILE" },
@@ -44,6 +46,18 @@ static void announce_choice(const struct op_profile *profile, uint32_t event)
 	}
 }
 
+static struct op_error *choose_binary(struct op_export *export)
+{
+	bool others;
+
+	OP_TRY(op_llvm_sample_binary(export->profile, export->event, &export->image, &others));
+	if (others)
+		op_cli_say("the format holds one binary, so this is %s alone; choose another with "
+			   "image:NAME",
+			   export->profile->images.items[export->image].name);
+	return NULL;
+}
+
 static struct op_error *run(const char *const *words)
 {
 	op_auto(op_report_input) struct op_report_input input = { 0 };
@@ -53,19 +67,24 @@ static struct op_error *run(const char *const *words)
 	const struct op_export_format *format;
 
 	OP_TRY(op_export_format_find(format_name, output_file, &format));
+	bool whole = format->needs & OP_EXPORT_WHOLE;
 	bool timeline = format->needs & OP_EXPORT_TIMELINE;
 	input.time_step = timeline ? OP_MICROSECOND : 0;
 	input.call_sites = format->needs & OP_EXPORT_SITES;
-	OP_TRY(op_report_input_select(&input, words,
-				      OP_LOAD_STACKS | OP_LOAD_LINES |
-					      (threads || timeline ? OP_LOAD_THREADS : 0)));
+	OP_TRY(op_report_input_select(
+		&input, words,
+		OP_LOAD_STACKS | OP_LOAD_LINES |
+			(threads || timeline || whole ? OP_LOAD_THREADS : 0)));
 	if (output_file)
 		OP_TRY(op_export_destination(output_file, input.session_dir, input.profile,
 					     &target));
 	op_report_warn_of_pairs(&input);
 	op_report_input_tree(&input, true, &tree);
-	struct op_export export = { input.profile, &tree, input.default_event, threads };
-	announce_choice(input.profile, export.event);
+	struct op_export export = { input.profile, &tree, input.default_event, threads, 0 };
+	if (!whole)
+		announce_choice(input.profile, export.event);
+	if (format->needs & OP_EXPORT_BINARY)
+		OP_TRY(choose_binary(&export));
 	format->write(&out, &export);
 	return op_report_write(target, &out);
 }
