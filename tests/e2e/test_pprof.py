@@ -65,6 +65,15 @@ def test_go_reads_our_profile(shell, program):
     assert "Time: " in raw and "Duration: " in raw
 
 
+def test_events_share_a_file(shell, workloads):
+    shell.run("operf", "-e", "cpu-clock,page-faults:1", workloads.native("biased.cpp"))
+    shell.run("opexport", "-o", "out.pprof")
+    raw = pprof(shell, "-raw", "out.pprof")
+    assert "cpu/nanoseconds[dflt] page-faults/count" in raw
+    faults = our_leaves(shell, "event:page-faults")
+    assert faults and pprof_leaves(shell, "out.pprof", "page-faults") == faults
+
+
 def test_a_recording_comes_back_whole(shell, program):
     shell.run("opexport", "-o", "out.pprof")
     plain = gzip.decompress((shell.directory / "out.pprof").read_bytes())
