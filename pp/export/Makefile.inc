@@ -19,4 +19,5 @@ libpp_a_SOURCES += \
 bin_PROGRAMS += opexport
 opexport_SOURCES = %D%/opexport.c
 opexport_LDADD = $(LIBPP)
+UNIT_TESTS += tests/unit/export_test
 dist_man_MANS += doc/man/opexport.1

@@ -1,5 +1,6 @@
 #include "pp/export/svg.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 
 #include "libop/base/text.h"
@@ -168,6 +169,14 @@ static void append_shortened(struct op_buffer *out, const char *text, size_t lim
 	op_append_xml(out, op_buffer_as_text(&clean));
 }
 
+// "pkg.Class.run" becomes "Class.run". Otherwise most narrow frames of Java would read alike.
+static const char *without_package(const char *name)
+{
+	const char *rest = name + strspn(name, "abcdefghijklmnopqrstuvwxyz0123456789_.");
+
+	return rest > name && rest[-1] == '.' && isupper((unsigned char)*rest) ? rest : name;
+}
+
 static void append_amount(struct op_buffer *out, const struct op_export *export, uint64_t weight)
 {
 	const struct op_event_info *event = &export->profile->events.items[export->event].info;
@@ -207,8 +216,10 @@ static void write_box(struct op_buffer *out, const struct graph *graph, const st
 			 "height=\"%d\" rx=\"2\"/>",
 			 op_category_styles[largest].key, x, y, width, ROW - 1);
 	if (room >= 3) {
+		bool fits = strlen(box->name) <= (size_t)room;
+
 		op_buffer_printf(out, "<text x=\"%.2f\" y=\"%u\">", x + PADDING, y + ROW - 5);
-		append_shortened(out, box->name, (size_t)room);
+		append_shortened(out, fits ? box->name : without_package(box->name), (size_t)room);
 		op_buffer_text(out, "</text>");
 	}
 	op_buffer_text(out, "</g>\n");

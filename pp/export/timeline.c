@@ -29,10 +29,14 @@ struct op_function_source *op_function_sources(const struct op_profile *profile)
 		if (*symbol->file && !sources[symbol->function].file)
 			sources[symbol->function] =
 				(struct op_function_source){ symbol->file, symbol->line };
-	op_vector_each(line, &profile->lines)
-		if (*line->file && !sources[line->function].file)
-			sources[line->function] =
-				(struct op_function_source){ line->file, line->function_line };
+	// A symbol's line is that of its first instruction, so a declaration's is better.
+	op_vector_each(line, &profile->lines) {
+		struct op_function_source *source = &sources[line->function];
+
+		if (*line->file &&
+		    (!source->file || (line->function_line && !strcmp(source->file, line->file))))
+			*source = (struct op_function_source){ line->file, line->function_line };
+	}
 	return sources;
 }
 
