@@ -105,8 +105,12 @@ static inline void add_image(uint32_t id, enum op_image_kind kind, const char *p
 
 static inline void add_symbol(uint32_t image, uint64_t offset, uint64_t size, const char *name)
 {
-	op_symbol_info_put(&made.names, &(struct op_symbol_info){ image, offset, size, name, "", 0,
-								  OP_SYMBOL_NATIVE, 0 });
+	op_symbol_info_put(&made.names, &(struct op_symbol_info){ .image = image,
+								  .offset = offset,
+								  .size = size,
+								  .name = name,
+								  .file = "",
+								  .kind = OP_SYMBOL_NATIVE });
 }
 
 // Event 1 is "ticks". Process 42 runs DEMO, where crunch is at 0x100; LIBRARY has mix at 0x100.
