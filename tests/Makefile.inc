@@ -27,7 +27,7 @@ bench: all %D%/bench/synthetic_samples %D%/bench/synthetic_slice
 .PHONY: print-lint-flags
 print-lint-flags:
 	@echo -std=gnu11 -include $(abs_builddir)/config.h -I$(abs_top_srcdir) $(JNI_CPPFLAGS) \
-		-I$(abs_top_srcdir)/agents/opagent -isystem $(abs_builddir) \
+		-I$(abs_top_srcdir)/pp/library -I$(abs_top_srcdir)/agents/opagent -isystem $(abs_builddir) \
 		-DOP_BINDIR='"$(bindir)"' -DOP_LIBDIR='"$(libdir)"'
 
 EXTRA_DIST += .npmrc package.json package-lock.json

@@ -17,3 +17,7 @@ CLEANFILES += opscope.pc
 opscope.pc: %D%/opscope.pc.in Makefile
 	$(AM_V_GEN)sed -e 's|@libdir[@]|$(libdir)|' -e 's|@includedir[@]|$(includedir)|' \
 		-e 's|@version[@]|$(PACKAGE_VERSION)|' $(srcdir)/%D%/opscope.pc.in >$@
+
+dist_man_MANS += doc/man/libopscope.3
+examplesdir = $(docdir)/examples
+examples_DATA = doc/examples/blend.c

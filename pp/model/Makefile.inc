@@ -45,6 +45,6 @@ libpp_a_SOURCES += \
 	pp/model/spec_selection.c \
 	pp/model/spec.h
 
-UNIT_TESTS += tests/unit/profile_test
+UNIT_TESTS += tests/unit/merge_test tests/unit/profile_test
 FUZZ_TARGETS += tests/fuzz/profile_fuzz tests/fuzz/spec_fuzz
 EXTRA_DIST += tests/unit/made_slice.h

@@ -103,6 +103,21 @@ static void add_properties(struct op_profile *sum, const struct op_profile *prof
 			property->value = "";
 }
 
+// Fifty runs would otherwise say the same of fifty pids.
+static void add_notices(struct op_profile *sum, const struct op_recording *from)
+{
+	size_t earlier = sum->recording.notices.count;
+
+	op_vector_each(notice, &from->notices) {
+		bool told = false;
+
+		for (size_t i = 0; notice->tgid && i < earlier; i++)
+			told |= op_equal(notice->topic, sum->recording.notices.items[i].topic);
+		if (!told)
+			op_profile_add_notice(sum, notice);
+	}
+}
+
 // Rounds up, so that no loss vanishes.
 static void add_scaled(uint64_t *sum, uint64_t value, struct op_fraction weight)
 {
@@ -127,8 +142,7 @@ static void add_facts(struct op_profile *sum, const struct op_profile *profile,
 	add_scaled(&to->lost_samples, from->lost_samples, weight);
 	add_scaled(&to->lost_records, from->lost_records, weight);
 	add_scaled(&to->throttles, from->throttles, weight);
-	op_vector_each(notice, &from->notices)
-		op_profile_add_notice(sum, notice);
+	add_notices(sum, from);
 	op_vector_each(warning, &profile->warnings)
 		op_vector_push(&sum->warnings, op_strdup(*warning));
 }

@@ -105,8 +105,10 @@ static bool is_library(const struct op_profile *profile, const struct op_profile
 		&profile->functions.items[op_sample_function(profile, sample, false)];
 	uint32_t executable =
 		profile->processes.items[op_sample_process(profile, sample)].info.executable;
+	enum op_code_origin origin =
+		profile->symbols.items[op_sample_leaf(profile, sample)->symbol].origin;
 
-	if (!profile->images.items[function->image].process)
+	if (origin != OP_ORIGIN_JIT && origin != OP_ORIGIN_INTERPRETED)
 		return function->image != executable && function->naming != OP_NAMED_BY_MARKER;
 	for (size_t i = 0; i < OP_LENGTH(platform); i++)
 		if (op_after_prefix(function->name, platform[i]))

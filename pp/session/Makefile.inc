@@ -11,3 +11,4 @@ opsession_SOURCES = \
 	%D%/subcommand.h
 opsession_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opsession.1
+dist_doc_DATA += doc/merging.md

@@ -1,5 +1,6 @@
 // opsession merge and scale.
-#include "libop/base/text.h"
+#include <malloc.h>
+
 #include "pp/library/opscope.h"
 #include "pp/model/save.h"
 #include "pp/session/subcommand.h"
@@ -81,6 +82,10 @@ static struct op_error *merge(const char *const *inputs)
 
 static int run_merge(const char *const *arguments)
 {
+	// Each input reuses the last one's memory, which spares faulting it in again.
+	mallopt(M_MMAP_THRESHOLD, 32 << 20);
+	mallopt(M_TRIM_THRESHOLD, 256 << 20);
+	mallopt(M_TOP_PAD, 64 << 20);
 	return op_cli_finish(merge(arguments));
 }
 

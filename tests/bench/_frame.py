@@ -1,6 +1,7 @@
 """What a benchmark is given."""
 import os
 import statistics
+import subprocess
 import time
 from typing import Optional, Sequence
 
@@ -25,6 +26,15 @@ class Bench:
                 self.shell.run(*command, timeout=1800)
                 elapsed.append(time.perf_counter() - start)
         return [statistics.median(elapsed) for elapsed in times]
+
+    def usage(self, *command: Word) -> tuple[float, float]:
+        """The elapsed seconds and peak megabytes of one run."""
+        start = time.perf_counter()
+        child = subprocess.Popen([str(word) for word in command], cwd=self.scratch,
+                                 env=self.shell.env, stdout=subprocess.DEVNULL)
+        _, status, usage = os.wait4(child.pid, 0)
+        assert status == 0, command
+        return time.perf_counter() - start, usage.ru_maxrss * 1024 / 1e6
 
     @staticmethod
     def figure(name: str, value: float, unit: str = "", at_most: Optional[float] = None,
