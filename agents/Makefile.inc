@@ -42,8 +42,15 @@ EXTRA_libopagent_la_DEPENDENCIES = %D%/opagent/opagent.ver
 EXTRA_DIST += %D%/opagent/opagent.ver
 dist_man_MANS += doc/man/libopagent.3
 
+# operf looks for it where it looks for libjprof.so.
+nodeagentdir = $(libdir)
+dist_nodeagent_DATA = %D%/node/opscope-node.cjs
+noinst_DATA = .libs/opscope-node.cjs
+.libs/opscope-node.cjs: %D%/node/opscope-node.cjs
+	$(AM_V_GEN)$(MKDIR_P) .libs && cp -f $< $@
+
 # OProfile's name for the JVMTI agent.
-noinst_DATA = .libs/libjvmti_oprofile.so
+noinst_DATA += .libs/libjvmti_oprofile.so
 .libs/libjvmti_oprofile.so: libjprof.la
 	$(AM_V_GEN)ln -sf libjprof.so $@
 

@@ -1,5 +1,7 @@
 #include "daemon/operf/environment.h"
 
+#include <unistd.h>
+
 #include "daemon/operf/node_probe.h"
 #include "libop/base/clock.h"
 #include "libop/base/install.h"
@@ -12,8 +14,11 @@
 #define JAVA_OPTIONS "JAVA_TOOL_OPTIONS"
 #define LIBRARY_PATH "LD_LIBRARY_PATH"
 #define NODE_OPTIONS "NODE_OPTIONS"
-// The second option gives each interpreted function a frame of its own.
-#define NODE_MAP "--perf-basic-prof-only-functions --interpreted-frames-native-stack"
+// NODE_FRAMES gives each interpreted function a frame of its own.
+#define NODE_FUNCTIONS "--perf-basic-prof-only-functions"
+#define NODE_FRAMES "--interpreted-frames-native-stack"
+#define NODE_MAP NODE_FUNCTIONS " " NODE_FRAMES
+#define NODE_PRELOAD "opscope-node.cjs"
 #define PYTHON_MAP "PYTHONPERFSUPPORT"
 
 static const char *value_of(const char *name)
@@ -92,9 +97,49 @@ static bool asks_node_for_names(const char *const *words)
 	       has_word_with(words, "--perf_basic_prof") || has_word_with(words, "--perf_prof");
 }
 
+// The user wants V8's log, or Node would not load our file. Node's options end at the script, which
+// is told from an option's value only as far as that is certain.
+static bool forbids_node_arguments(const char *const *command)
+{
+	static const char *const prefixes[] = { "--prof", "--log", "--no-log", "--ll" };
+
+	for (const char *const *word = command + 1; *word; word++) {
+		if (**word != '-' && (*word[-1] != '-' || strchr(word[-1], '=')))
+			break;
+		for (size_t i = 0; i < OP_LENGTH(prefixes); i++)
+			if (op_after_prefix(*word, prefixes[i]))
+				return true;
+		if (strstr(*word, "permission") || strstr(*word, "snapshot") ||
+		    strstr(*word, "config-file"))
+			return true;
+	}
+	return strstr(value_of(NODE_OPTIONS), "permission");
+}
+
+static bool add_node_arguments(const char *const *command, op_strings *arguments)
+{
+	// "+" is a nameless file in /tmp. V8 will not open /dev/null, and would print its log.
+	static const char *const words[] = { NODE_FUNCTIONS, NODE_FRAMES,
+					     "--no-logfile-per-isolate", "--logfile=+",
+					     "--require" };
+	op_auto_free char *preload = NULL;
+
+	if (!operf_is_node(command[0]) || forbids_node_arguments(command) || access("/tmp", W_OK))
+		return false;
+	op_auto(op_error) struct op_error *missing = op_find_library(NODE_PRELOAD, &preload);
+	// Node gives a module its real path, by which this one finds itself among the arguments.
+	char *real = missing ? NULL : realpath(preload, NULL);
+	if (!real)
+		return false;
+	for (size_t i = 0; i < OP_LENGTH(words); i++)
+		op_vector_push(arguments, op_strdup(words[i]));
+	op_vector_push(arguments, real);
+	return true;
+}
+
 // V8's other ways to name its code also write a log to the current directory, or failing that to
-// the standard output. In later versions this way does too, and NODE_OPTIONS cannot prevent it.
-static bool set_up_node(const char *const *command, op_strings *variables)
+// the standard output. In later versions this way does too, and only arguments can prevent it.
+static bool set_up_node(const char *const *command, op_strings *variables, op_strings *arguments)
 {
 	enum { LAST_QUIET_VERSION = 22 };
 
@@ -102,8 +147,10 @@ static bool set_up_node(const char *const *command, op_strings *variables)
 	    asks_node_for_names((const char *[]){ value_of(NODE_OPTIONS), NULL }))
 		return false;
 	unsigned version = operf_node_version(command[0], NODE_MAP);
-	if (!version || version > LAST_QUIET_VERSION)
+	if (!version)
 		return false;
+	if (version > LAST_QUIET_VERSION)
+		return add_node_arguments(command, arguments);
 	append_item(variables, NODE_OPTIONS, " ", NODE_MAP);
 	return true;
 }
@@ -152,13 +199,14 @@ static char *set_up_dotnet(const char *log_dir, op_strings *variables)
 }
 
 struct op_error *operf_environment(const char *session_dir, const char *const *command, bool inject,
-				   op_strings *variables, struct operf_litter *litter)
+				   op_strings *variables, op_strings *arguments,
+				   struct operf_litter *litter)
 {
 	op_auto_free char *log_dir = op_format("%s/" OP_LOG_DIR, session_dir);
 
 	op_vector_push(variables, op_format(OP_LOG_DIR_VARIABLE "=%s", log_dir));
 	if (inject) {
-		litter->node_maps = set_up_node(command, variables);
+		litter->node_maps = set_up_node(command, variables, arguments);
 		litter->python_maps = set_up_python(command, variables);
 		litter->dotnet_directory = set_up_dotnet(log_dir, variables);
 		litter->since = op_clock_read(CLOCK_REALTIME_COARSE);

@@ -34,12 +34,14 @@ static _Noreturn void print_version(const char *node, const char *options, int o
 	_exit(EXIT_FAILURE);
 }
 
+bool operf_is_node(const char *command)
+{
+	return op_equal(op_basename(command), "node") || op_equal(op_basename(command), "nodejs");
+}
+
 unsigned operf_node_version(const char *command, const char *options)
 {
-	const char *name = op_basename(command);
-	op_auto_free char *node = op_equal(name, "node") || op_equal(name, "nodejs") ?
-					  op_strdup(command) :
-					  node_on_path();
+	op_auto_free char *node = operf_is_node(command) ? op_strdup(command) : node_on_path();
 	char answer[32] = "";
 	int ends[2];
 

@@ -63,13 +63,21 @@ static struct op_error *prepare_command(struct recording *recording)
 {
 	const struct operf_options *options = recording->options;
 	op_auto(op_strings) op_strings variables = { 0 };
+	op_auto(op_strings) op_strings arguments = { 0 };
+	op_auto(op_vector) OP_VECTOR(const char *) words = { 0 };
 	op_auto(op_buffer) struct op_buffer text = { 0 };
 
 	op_append_command(&text, options->command);
 	recording->description = op_strdup(op_buffer_as_text(&text));
 	op_cli_warn(operf_environment(options->destination.session_dir, options->command,
-				      options->inject_agent, &variables, &recording->litter));
-	return op_launch_fork(&recording->command, options->command, &variables);
+				      options->inject_agent, &variables, &arguments,
+				      &recording->litter));
+	op_vector_push(&words, options->command[0]);
+	op_vector_each(argument, &arguments)
+		op_vector_push(&words, *argument);
+	for (const char *const *word = options->command; *word;)
+		op_vector_push(&words, *++word);
+	return op_launch_fork(&recording->command, words.items, &variables);
 }
 
 static struct op_error *prepare_target(struct recording *recording)

@@ -80,7 +80,9 @@ static const char *v8_separator(const char *text)
 
 static void parse_v8(const char *text, struct op_runtime_name *parsed)
 {
-	// Interpreted, baseline, Maglev and TurboFan code; "'" is code made for one closure.
+	// Interpreted, baseline, Maglev and TurboFan code; "'" is code made for one closure, and
+	// "o" code that is entered in the middle of a loop.
+	text += op_after_prefix(text, "o+") || op_after_prefix(text, "o*");
 	size_t mark = strspn(text, "~^+*'");
 	op_auto_free char *bare = op_strdup(text + mark);
 	const char *space = v8_separator(bare);

@@ -18,7 +18,7 @@ static const struct {
 	[CPYTHON] = { "CPython", "?(lib)python*([0-9.])?([dmt])?(.so*)",
 		      "run version 3.12 or later with PYTHONPERFSUPPORT=1 or -X perf" },
 	{ "Node", "@(node|nodejs|libnode.so*)",
-	  "run it with --perf-basic-prof-only-functions --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=/dev/null" },
+	  "run it with --perf-basic-prof-only-functions --interpreted-frames-native-stack --no-logfile-per-isolate --logfile=+" },
 	{ ".NET", "@(dotnet|libcoreclr.so|libclrjit.so)",
 	  "run it with DOTNET_PerfMapEnabled=2 DOTNET_PerfMapStubGranularity=2" },
 	{ "a JVM", "@(java|libjvm.so)",

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import WORKLOADS
-from harness.runtimes import build_dotnet, find_node, find_python
+from harness.runtimes import build_dotnet, find_new_node, find_node, find_python
 from harness.shell import Shell
 from harness.stacks import describe, folded, select, share
 from harness.timing import assert_matches_clock
@@ -57,10 +57,11 @@ def assert_callers(shell, ordinary, main, measure, half):
                  ) >= 97, describe(stacks, stacks.total())
 
 
-@both_users
-def test_node(shell, ordinary):
+@pytest.mark.parametrize("find, ordinary", [(find_node, False), (find_node, True),
+                                            (find_new_node, True)])
+def test_node(shell, find, ordinary):
     source = script(shell, "timed.js")
-    run = record(shell, [find_node(), source], ordinary)
+    run = record(shell, [find(), source], ordinary)
     report = shell.report(ordinary=ordinary)
     assert_matches_clock(report, run.stdout, points=3)
     assert [row.symbol for row in report.find("half")] == [f"half ({source}:12:14)"]
@@ -105,6 +106,16 @@ def assert_advice(shell, command, runtime, switch):
 
 def test_advice_for_node(shell):
     assert_advice(shell, [find_node(), script(shell, "timed.js")], "Node", OURS)
+
+
+def test_the_advice_for_node_can_be_followed(shell):
+    command = [script(shell, "timed.js"), 2]
+    shell.run("operf", "--no-jit-agent", find_new_node(), *command)
+    switches = re.search("seems to be Node; .*run it with (.*)", shell.report().warnings)[1].split()
+    run = shell.run("operf", find_new_node(), *switches, *command)
+    assert re.fullmatch(r"pid \d+\n(timed \w+ \d+\n){6}", run.stdout)
+    map_of(run).unlink()
+    assert shell.report().find("half") and not list(shell.directory.glob("*.log"))
 
 
 def test_advice_for_python(shell):
@@ -155,6 +166,20 @@ def test_killed_child_in_an_unwritable_directory_leaves_nothing(shell, scratch):
 def test_workers_start_with_a_copy_of_the_environment(shell):
     program = "new worker_threads.Worker('console.log(7)', {eval: true, env: {...process.env}})"
     assert shell.run("operf", find_node(), "-e", program).stdout == "7\n"
+
+
+def test_a_new_node_cannot_tell_that_it_was_given_arguments(shell, scratch):
+    program = ("console.log(process.execArgv, process.argv, Object.keys(require.cache)); "
+               "new worker_threads.Worker('console.log(7)', "
+               "{eval: true, execArgv: process.execArgv.slice(0, -2)})")
+    command = find_new_node(), "--no-warnings", "-e", program, "word"
+    assert (shell.run("operf", "-d", scratch / "data", *command, cwd=Path("/proc")).stdout ==
+            shell.run(*command).stdout)
+
+
+def test_a_new_node_keeps_the_log_that_the_user_asks_for(shell):
+    shell.run("operf", find_new_node(), "--title", "mine", "--prof", "-e", "0")
+    assert list(shell.directory.glob("isolate-*-v8.log"))
 
 
 @pytest.mark.parametrize("kind", ["option", "variable", "other-runtime"])

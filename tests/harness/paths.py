@@ -27,7 +27,8 @@ def publish_build(directory: Path) -> None:
     if not (BUILD / "Makefile").exists():
         raise RuntimeError(f"no build in {BUILD}: run ./bootstrap build, or set OP_BUILD_DIR")
     (directory / ".libs").mkdir(parents=True)
-    for path in [*BUILD.glob("op*"), BUILD / "ocount", *BUILD.glob(".libs/*.so*")]:
+    for path in [*BUILD.glob("op*"), BUILD / "ocount", *BUILD.glob(".libs/*.so*"),
+                 *BUILD.glob(".libs/*.cjs")]:
         if path.is_file():
             copy = directory / path.relative_to(BUILD)
             shutil.copyfile(path, copy)

@@ -15,6 +15,14 @@ def find_node() -> str:
     return node
 
 
+def find_new_node() -> Path:
+    """One that cannot be switched on through its environment."""
+    path = CACHE / "nodes" / "24" / "bin" / "node"
+    if not path.exists():
+        raise Unavailable(f"no Node 24 in {CACHE / 'nodes'}")
+    return path
+
+
 def find_python(version: str) -> Path:
     path = CACHE / "pythons" / version / "bin" / "python3"
     if not path.exists():
