@@ -192,11 +192,16 @@ void op_jit_inherit(struct op_process *child, const struct op_jit *parent)
 
 	for (size_t i = count - OP_MIN(count, OP_CODE_SOURCE_LIMIT / 2); i < count; i++) {
 		struct op_code_source *source = parent->sources.items[i].source;
+		struct op_code_source *copy =
+			source->type->inherit ?
+				source->type->inherit(source,
+						      child->id.start + source->clock_offset) :
+				NULL;
 
-		if (source->type->inherit)
-			op_jit_add_source(op_jit_of(parent->context, child),
-					  source->type->inherit(source),
-					  parent->sources.items[i].key, NULL);
+		// Under no key, because a child that goes on writing the file must follow it
+		// itself.
+		if (copy)
+			op_jit_add_source(op_jit_of(parent->context, child), copy, 0, NULL);
 	}
 }
 

@@ -5,11 +5,14 @@
 #include "daemon/collector/jit.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "libop/jit/jitdump_reader.h"
 #include "libop/jit/log_reader.h"
 #include "libop/jit/opdump_reader.h"
 #include "libop/jit/perf_map_reader.h"
 #include "libop/proc/namespaces.h"
+
+#define TMP "/tmp"
 
 // A file that a process may have written.
 struct found {
@@ -22,7 +25,7 @@ struct found {
 // A kind of source. Its file is one that the process maps or holds open, or has a fixed place.
 struct kind {
 	bool (*is_name)(const char *name); // without the directory; or NULL
-	const char *before_pid; // with the next, the fixed place; or NULL
+	const char *before_pid; // with the next, the fixed place, below TMP; or NULL
 	const char *after_pid;
 	// Takes over the descriptor. The codes EAGAIN and ESTALE are no cause for a warning.
 	struct op_error *(*open)(const struct found *found, struct op_code_source **source);
@@ -153,35 +156,63 @@ static struct op_error *follow_mapped(struct op_collector_context *context, cons
 	return follow(context, kind, &found, mapping->inode);
 }
 
+static bool is_same_file(int dir, const char *path, const char *other_path)
+{
+	struct stat one;
+	struct stat other;
+
+	return !fstatat(dir, path, &one, AT_EMPTY_PATH) && !stat(other_path, &other) &&
+	       one.st_dev == other.st_dev && one.st_ino == other.st_ino;
+}
+
+// False, and nothing changes, if the witness has gone.
+static bool see_place(pid_t witness, struct op_log_place *place)
+{
+	op_auto_close int root = open(op_proc_path(witness, "root").text, O_PATH | O_CLOEXEC);
+	op_auto_close int tmp = root < 0 ? -1 : op_locate_in_root(root, TMP, O_DIRECTORY);
+	struct op_task_status status;
+	// In another mount namespace the same directory may have other mounts below it.
+	bool shared =
+		is_same_file(tmp, "", TMP) &&
+		is_same_file(AT_FDCWD, op_proc_path(witness, "ns/mnt").text, "/proc/self/ns/mnt");
+
+	if (tmp < 0 || !op_proc_status(witness, &status) || !status.inner_tgid)
+		return false;
+	op_descriptor_cleanup(&place->tmp);
+	*place = (struct op_log_place){ status.inner_tgid, status.uid,
+					shared ? -1 : op_take_fd(&tmp) };
+	return true;
+}
+
+static bool find_place(struct op_process *process)
+{
+	struct op_log_place *place = &process->log_place;
+
+	if (see_place((pid_t)process->running_tid, place) || place->inner_tgid)
+		return true;
+	// It went unseen. Its parent probably has the same user and root.
+	if (!see_place((pid_t)process->parent, place))
+		return false;
+	place->inner_tgid = place->inner_tgid == process->parent ? process->id.tgid : 0;
+	return place->inner_tgid;
+}
+
 // Anyone can put a file at such a place, so its owner must be known to be right.
 static struct op_error *follow_fixed(struct op_collector_context *context, const struct kind *kind,
-				     struct op_process *process)
+				     struct op_process *process, int tmp)
 {
-	pid_t witness = (pid_t)process->running_tid;
-	struct op_task_status status;
-
-	if (!op_proc_status(witness, &status) || access(op_proc_path(witness, "root").text, F_OK)) {
-		// It has gone. Its parent probably has the same user and root.
-		witness = (pid_t)process->parent;
-		if (!op_proc_status(witness, &status) || status.inner_tgid != process->parent)
-			return NULL;
-		status.inner_tgid = process->id.tgid;
-	}
-	op_auto_free char *path =
-		op_format("%s%u%s", kind->before_pid, status.inner_tgid, kind->after_pid);
-	op_auto_close int root = open(op_proc_path(witness, "root").text, O_PATH | O_CLOEXEC);
+	op_auto_free char *path = op_format("%s%u%s", kind->before_pid,
+					    process->log_place.inner_tgid, kind->after_pid);
 	op_auto_close int fd = -1;
 	struct found found = { .process = process, .path = path };
+	op_auto(op_error) struct op_error *error = op_open_regular_in_root(
+		tmp, op_after_prefix(path, TMP "/"), O_NOFOLLOW, &fd, &found.status);
 
-	if (root < 0)
-		return NULL;
-	op_auto(op_error) struct op_error *error =
-		op_open_regular_in_root(root, path, O_NOFOLLOW, &fd, &found.status);
 	if (error)
-		return error->code == ENOENT ? NULL : op_take(&error);
+		return error->code == ENOENT ? NULL : op_error_context(op_take(&error), "%s", path);
 	if (is_followed(process, found.status.st_ino))
 		return NULL;
-	OP_TRY(check_owner(&found, status.uid));
+	OP_TRY(check_owner(&found, process->log_place.user));
 	if (found.status.st_nlink > 1)
 		return op_error_new("%s is a hard link, which anyone may have made", path);
 	found.fd = op_take_fd(&fd);
@@ -232,11 +263,15 @@ void op_jit_discover_quiet_logs(struct op_collector_context *context, struct op_
 
 void op_jit_discover_fixed(struct op_collector_context *context, struct op_process *process)
 {
-	if (!process->generates_since)
+	if (!process->generates_since || !find_place(process))
 		return;
-	for (size_t i = 0; i < OP_LENGTH(kinds); i++)
+	int held = process->log_place.tmp;
+	op_auto_close int ours = held < 0 ? open(TMP, O_PATH | O_CLOEXEC) : -1;
+	int tmp = held < 0 ? ours : held;
+
+	for (size_t i = 0; tmp >= 0 && i < OP_LENGTH(kinds); i++)
 		if (kinds[i].before_pid)
-			warn(context, process, follow_fixed(context, &kinds[i], process));
+			warn(context, process, follow_fixed(context, &kinds[i], process, tmp));
 }
 
 void op_jit_discover_when_due(struct op_collector_context *context, struct op_process *process,

@@ -2,12 +2,15 @@
 
 #include <stdio.h>
 
+#include "libop/base/file.h"
+
 struct op_process *op_process_new(struct op_process_id id, uint32_t parent, const char *comm)
 {
 	struct op_process *process = op_new(struct op_process);
 
 	process->id = id;
 	process->parent = parent;
+	process->log_place.tmp = -1;
 	process->running_tid = id.tgid;
 	snprintf(process->comm, sizeof(process->comm), "%s", comm);
 	return process;
@@ -40,6 +43,7 @@ void op_process_free(struct op_process *process)
 	op_map_each(slot, &process->threads)
 		free_thread(op_process_thread(process, slot->key));
 	op_map_cleanup(&process->threads);
+	op_descriptor_cleanup(&process->log_place.tmp);
 	free(process->cgroup);
 	free(process);
 }

@@ -22,6 +22,13 @@ struct op_mapped {
 	uint64_t bias; // an address less this is the frame's offset
 };
 
+// Where a process keeps JIT logs of fixed names, as last seen. They may be written as it exits.
+struct op_log_place {
+	uint32_t inner_tgid; // 0 if it was never seen
+	uid_t user;
+	int tmp; // its /tmp if that is not ours, or -1. A container's would vanish with it.
+};
+
 struct op_process {
 	struct op_process_id id;
 	uint32_t parent;
@@ -35,6 +42,7 @@ struct op_process {
 	uint64_t scanned; // when its mappings were last read from /proc
 	uint64_t generates_since; // when it first had executable anonymous memory, or 0
 	uint64_t next_look; // for JIT logs at fixed places
+	struct op_log_place log_place;
 	char *cgroup; // or NULL
 	uint64_t cgroup_id; // of its last sample
 	uint64_t cgroup_due; // when to look at it again

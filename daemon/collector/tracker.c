@@ -262,8 +262,11 @@ static void handle_exit(struct op_tracker *tracker, const struct op_trace *trace
 	if (process->running_threads == 1 && process->jit)
 		op_jit_discover_fixed(tracker->context, process);
 	op_process_end_thread(process, trace->tid, trace->time);
-	if (!process->running_threads)
-		process->ended = trace->time;
+	if (process->running_threads)
+		return;
+	process->ended = trace->time;
+	op_descriptor_cleanup(&process->log_place.tmp);
+	process->log_place.inner_tgid = 0;
 }
 
 // After lost records, or for a sample in no mapping: /proc says what we missed.

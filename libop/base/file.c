@@ -56,15 +56,22 @@ static int walk_below(int root, const char *path)
 	return at;
 }
 
-struct op_error *op_open_regular_in_root(int root, const char *path, int flags, int *fd,
-					 struct stat *status)
+int op_locate_in_root(int root, const char *path, int flags)
 {
 	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
-	op_auto_close int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
+	int handle = (int)syscall(SYS_openat2, root, path, &how, sizeof(how));
 
 	if (handle < 0 && (errno == ENOSYS || errno == EPERM || errno == EAGAIN))
-		handle = walk_below(root, path);
+		return walk_below(root, path);
+	return handle;
+}
+
+struct op_error *op_open_regular_in_root(int root, const char *path, int flags, int *fd,
+					 struct stat *status)
+{
+	op_auto_close int handle = op_locate_in_root(root, path, flags);
+
 	return reopen_regular(handle, path, fd, status);
 }
 

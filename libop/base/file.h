@@ -16,6 +16,8 @@ OP_CHECK struct op_error *op_open_regular(int dir, const char *path, int flags, 
 // neither ".." nor a link can lead out of it.
 OP_CHECK struct op_error *op_open_regular_in_root(int root, const char *path, int flags, int *fd,
 						  struct stat *status);
+// An O_PATH descriptor of whatever such a path names, or -1 with errno set.
+int op_locate_in_root(int root, const char *path, int flags);
 OP_CHECK struct op_error *op_open_directory(int dir, const char *path, int *fd);
 
 // Replaces the buffer's contents with the file's, and refuses more than `limit` bytes.

@@ -1,6 +1,7 @@
 #include "libop/jit/jitdump_reader.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <inttypes.h>
 #include <sys/stat.h>
@@ -50,6 +51,7 @@ struct jitdump_reader {
 	uint64_t preface; // or 0
 	unsigned preface_records;
 	uint64_t damage_offset; // of the first bad record, or 0
+	uint64_t forked; // if the source is inherited, when; later records are not the child's
 	bool unknown_format;
 	bool stopped;
 
@@ -165,7 +167,9 @@ static bool peek(struct jitdump_reader *reader, struct record *record)
 		reader->stopped = true;
 		return false;
 	}
-	return record->size <= reader->file_size - reader->offset;
+	if (reader->source.inherited && time_of(reader, record) > reader->forked)
+		reader->stopped = true;
+	return !reader->stopped && record->size <= reader->file_size - reader->offset;
 }
 
 // False if the load or move is of no code.
@@ -304,10 +308,26 @@ static bool jitdump_method(struct op_code_source *source, uint64_t id, struct op
 	return op_jitdump_lines_method(&((struct jitdump_reader *)source)->lines, id, method);
 }
 
+static struct op_code_source *jitdump_inherit(struct op_code_source *source, uint64_t time)
+{
+	const struct jitdump_reader *parent = (struct jitdump_reader *)source;
+	int fd = fcntl(parent->fd, F_DUPFD_CLOEXEC, 0);
+
+	if (fd < 0)
+		return NULL;
+	struct op_code_source *child = op_jitdump_open(fd, parent->name);
+	child->inherited = true;
+	child->clock_offset = source->clock_offset;
+	((struct jitdump_reader *)child)->forked = source->inherited ? parent->forked : time;
+	return child;
+}
+
 static struct op_error *jitdump_damage(struct op_code_source *source)
 {
 	struct jitdump_reader *reader = (struct jitdump_reader *)source;
 
+	if (source->inherited)
+		return NULL; // the parent's reader tells of it
 	if (reader->unknown_format)
 		return op_error_new("%s is not a jitdump of version 1 or 2: its code is not named",
 				    reader->name);
@@ -342,6 +362,7 @@ struct op_code_source *op_jitdump_open(int fd, const char *name)
 	static const struct op_code_source_type type = { .next = jitdump_next,
 							 .code = jitdump_code,
 							 .method = jitdump_method,
+							 .inherit = jitdump_inherit,
 							 .damage = jitdump_damage,
 							 .free = jitdump_free };
 	struct jitdump_reader *reader = op_new(struct jitdump_reader);

@@ -295,13 +295,14 @@ static bool perf_map_contest(uint64_t old_cookie, uint64_t *cookie)
 	return renamed;
 }
 
-static struct op_code_source *perf_map_inherit(struct op_code_source *source)
+static struct op_code_source *perf_map_inherit(struct op_code_source *source, uint64_t time)
 {
 	const struct perf_map *parent = (struct perf_map *)source;
 	struct perf_map *child = op_new(struct perf_map);
 	struct span span = { .start = parent->first, .end = parent->span.end };
 	struct stat status;
 
+	(void)time;
 	if (!source->inherited && !fstat(parent->file->fd, &status)) {
 		span.start = mark_before(parent, span.end) == parent->mark ? span.start : 0;
 		span.end = OP_MIN((uint64_t)status.st_size, OP_PERF_MAP_SIZE_LIMIT);

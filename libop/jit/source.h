@@ -42,8 +42,9 @@ struct op_code_source_type {
 	// For a source whose times are guesses; else NULL. New code is taking addresses from old
 	// code of this type of source. True if their names differ. May change the new one's cookie.
 	bool (*contest)(uint64_t old_cookie, uint64_t *cookie);
-	// A new source of the code so far, for a child that the process has forked. May be NULL.
-	struct op_code_source *(*inherit)(struct op_code_source *source);
+	// A new source of the code so far, for a child that the process forked at `time` on the
+	// writer's clock; or NULL. May be NULL.
+	struct op_code_source *(*inherit)(struct op_code_source *source, uint64_t time);
 	// Lets an exiting process go on. May be NULL.
 	void (*release)(struct op_code_source *source);
 	// What had to be skipped so far, as a warning for the user, or NULL.

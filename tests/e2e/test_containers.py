@@ -75,6 +75,15 @@ def test_node_in_a_chroot_whose_tmp_is_a_link(shell, flag):
     assert report.samples(NODE_WORK, r"\.jo$") > 10 * report.samples(image="^anon "), report
 
 
+@pytest.mark.parametrize("options", [["--mount"], PIDS], ids=["mount", "pid"])
+def test_a_map_written_at_exit_in_a_private_tmp(shell, workloads, options):
+    shell.run("cp", workloads.native("mapped_jit.c"), "jit")
+    inside = unshare(shell, *options, script=f"{PRIVATE_TMP}; cp jit /tmp; cd /tmp")
+    run = shell.run("operf", *inside, "setpriv", "--reuid=4321", "./jit", "run:0:first:600",
+                    "name:0:first")
+    assert_matches_clock(shell.report(), run.stdout)
+
+
 @pytest.mark.parametrize("plant, reason", [
     ("mkfifo $map", "regular file"), ("touch /tmp/real; ln -s real $map", "link"),
     ("touch $map; chown 4321 $map", "belongs to user 4321")])

@@ -39,7 +39,7 @@ def percent_on(listing, text):
     return sum(float(found) for found in re.findall(rf"^ *\d+ +([\d.]+) *:.*{text}", listing, re.M))
 
 
-@pytest.mark.parametrize("situation", ["memfd", "big-endian", "tsc", "cut"])
+@pytest.mark.parametrize("situation", ["memfd", "big-endian", "tsc", "cut", "fork"])
 def test_moved_and_reused_code_is_named(shell, toy, situation):
     run = shell.run("operf", toy, situation)
     report = shell.report()

@@ -23,7 +23,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_auto(op_code_source) struct op_code_source *source =
 		op_perf_map_open(fuzz_file(data, size), "input", 0);
-	op_auto(op_code_source) struct op_code_source *child = source->type->inherit(source);
+	op_auto(op_code_source) struct op_code_source *child = source->type->inherit(source, 0);
 
 	FUZZ_CHECK(drain(source) == drain(child));
 	return 0;

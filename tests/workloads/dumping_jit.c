@@ -1,6 +1,7 @@
 // A JIT for x86-64 that writes a jitdump. Usage: dumping_jit SITUATION
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/jitdump_writer.h"
@@ -93,6 +94,20 @@ static void move_and_reuse(void)
 		dump_begin(&dump, 0, NULL, 0, 100);
 }
 
+// The child runs code whose address its parent has reused.
+static void fork_and_reuse(void)
+{
+	char *first = emit("first", 0, spin, sizeof(spin) - 1);
+
+	if (!fork()) {
+		fclose(dump.file);
+		run("first", first, NULL, 200);
+		return;
+	}
+	run("second", emit("second", 0, spin, sizeof(spin) - 1), NULL, 100);
+	wait(NULL);
+}
+
 int main(int argc, char **argv)
 {
 	situation = argv[argc - 1];
@@ -117,6 +132,8 @@ int main(int argc, char **argv)
 	} else if (strstr(situation, "calls")) {
 		char *outer = emit("outer", 0, repeat, sizeof(repeat) - 1);
 		run("outer", outer, emit("inner", 1, brief, sizeof(brief) - 1), 500);
+	} else if (is("fork")) {
+		fork_and_reuse();
 	} else {
 		move_and_reuse();
 	}
