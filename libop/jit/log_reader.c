@@ -19,7 +19,7 @@ struct log_reader {
 	struct op_chunk_reader chunks;
 	struct op_cursor records; // the rest of the current chunk
 	bool following; // the last call of next() gave an event
-	bool full; // the writer stopped at its size limit
+	bool full; // the writer had no more room
 	bool oversized; // larger than any writer makes it
 
 	struct op_map method_offsets; // by id
@@ -251,8 +251,9 @@ static struct op_error *log_damage(struct op_code_source *source)
 			"%s is larger than the %s that a log may have: stopped reading it",
 			reader->name, op_format_size(OP_LOG_SIZE_LIMIT).text);
 	if (reader->full)
-		return op_error_new("%s reached its size limit: code generated later is not named",
-				    reader->name);
+		return op_error_new(
+			"%s reached its size limit or filled its disk: later code is named only if the JVM can be read",
+			reader->name);
 	return op_chunk_reader_damage(&reader->chunks, reader->name);
 }
 

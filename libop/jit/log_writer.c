@@ -286,7 +286,8 @@ static void append_or_stop(struct op_log_writer *writer, struct op_bytes chunk)
 	}
 	int failure = append(writer, chunk);
 	if (failure) {
-		writer->stopped = true;
+		// This small record may still fit, and sends the collector to the JVM's own tables.
+		close_log(writer, OP_LOG_FULL);
 		complain(writer, "cannot write %s: %s; code generated from now on is not logged",
 			 writer->path, strerror(failure));
 	}

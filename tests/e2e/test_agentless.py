@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from harness.paths import WORKLOADS
-from harness.stacks import check_threads, folded, select, share
+from harness.stacks import check_threads, describe, folded, select, share
 from harness.timing import assert_matches_clock
 from test_stacks_java import COMMANDS, EXPECTED, MIX, SOURCE, library
 
@@ -76,6 +76,33 @@ def test_annotation_works_as_with_the_agent(shell, workloads, jdk):
     assert float(re.search(r"([\d.]+) :.*the hot line", source)[1]) > 80, source
     assembly = shell.run("opannotate", "-a", "-t", 20).stdout
     assert re.search(r"^ +\d+ +[\d.]+ : +[0-9a-f]+:\s+(imul|add|madd)", assembly, re.MULTILINE)
+
+
+@pytest.mark.jdks(21, 25)
+def test_virtual_threads_under_zgc(shell, workloads, jdk):
+    record(shell, start_jvm(shell, workloads, jdk, "Virtual.java", ["-XX:+UseZGC", "-Xmx64m"]),
+           "-F", 2000)
+    report = shell.report()
+    assert report.percent(image="^anon ") < 1, report
+    working = select(folded(shell, "--hide-native"), lambda stack: "Virtual.churn" in stack.frames)
+    assert working.total() > 200
+    assert share(working, lambda stack: stack.is_whole and "Virtual.task" in stack.frames and
+                 not any("::" in frame for frame in stack.frames)) >= 97, describe(working, 200)
+
+
+@pytest.mark.root
+def test_a_jvm_whose_log_has_no_more_room_is_read_from_its_tables(shell, workloads, any_jdk):
+    (shell.directory / "small").mkdir()
+    if shell.run("unshare", "-m", "true", status=None).returncode:
+        pytest.skip("cannot make a mount namespace")
+    run = shell.run("operf", "--no-jit-agent", "unshare", "-m", "sh", "-ec",
+                    'mount -t tmpfs -o size=400k none small; exec "$@"', "sh", any_jdk.java,
+                    f"-agentpath:{shell.agent}=dir=small", "-cp", workloads.java("SelfTimed.java"),
+                    "SelfTimed", 10)
+    assert "No space left" in run.stderr
+    report = shell.report()
+    assert_matches_clock(report, run.stdout)
+    assert report.percent(image="^anon ") < 2 and "safepoints only" in report.warnings, report
 
 
 def test_a_jvm_that_may_not_be_read_gets_one_notice(shell, workloads, any_jdk):

@@ -257,7 +257,8 @@ static void a_file_size_limit_does_not_kill(void **state)
 	assert_int_equal(the.complaints, 1);
 	start_reader();
 	expect(OP_CODE_LOADED, 1);
-	expect_end(NULL);
+	expect(OP_CODE_CLOSED, 0);
+	expect_end("size limit");
 }
 
 static void a_reused_descriptor_is_left_alone(void **state)
