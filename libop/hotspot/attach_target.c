@@ -1,9 +1,7 @@
 // Decides whether a process may be attached to, and whether it may be signalled for that.
 #include <errno.h>
-#include <linux/openat2.h>
 #include <poll.h>
 #include <signal.h>
-#include <sys/syscall.h>
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -13,6 +11,7 @@
 #include "libop/image/elf.h"
 #include "libop/jit/log_reader.h"
 #include "libop/proc/maps.h"
+#include "libop/proc/memory.h"
 #include "libop/proc/task.h"
 
 #define AT_START "start it with the agent instead (see libjprof(7))"
@@ -26,11 +25,13 @@ struct survey {
 	bool has_libjvm, has_glibc, has_agent, has_own_log;
 	struct op_elf *libjvm;
 	uint64_t bias;
+	struct op_memory_cache memory;
 };
 
 static void survey_cleanup(struct survey *survey)
 {
 	op_elf_cleanup(&survey->libjvm);
+	op_memory_cache_cleanup(&survey->memory);
 }
 
 static struct op_error *open_libjvm(struct survey *survey, const struct op_mapping *mapping)
@@ -83,7 +84,9 @@ static uint64_t find_export(void *context, const char *name)
 
 static bool read_memory(void *context, uint64_t address, void *data, size_t size)
 {
-	return op_proc_read_memory(((const struct survey *)context)->pid, address, data, size);
+	struct survey *survey = context;
+
+	return op_memory_cache_read(&survey->memory, survey->pid, address, data, size);
 }
 
 static bool catches_quit(pid_t pid)
@@ -181,14 +184,9 @@ static struct op_error *check_libraries(struct survey *survey)
 
 static struct op_error *open_directories(struct op_attach_target *target)
 {
-	struct open_how how = { .flags = O_PATH | O_DIRECTORY | O_CLOEXEC,
-				.resolve = RESOLVE_IN_ROOT };
-
-	target->root = open(op_proc_path(target->pid, "root").text, (int)how.flags);
+	target->root = open(op_proc_path(target->pid, "root").text, O_PATH | O_CLOEXEC);
 	if (target->root >= 0)
-		target->tmp = (int)syscall(SYS_openat2, target->root, "tmp", &how, sizeof(how));
-	if (target->root >= 0 && target->tmp < 0 && errno == ENOSYS)
-		target->tmp = openat(target->root, "tmp", (int)how.flags | O_NOFOLLOW);
+		target->tmp = op_locate_in_root(target->root, "tmp", O_DIRECTORY);
 	if (target->tmp < 0)
 		return op_error_remedy(op_error_sys(errno, "cannot open its /tmp"), AT_START);
 	return NULL;

@@ -52,7 +52,8 @@ def threads(pid):
 
 def test_attaching_again_and_again_leaves_the_jvm_as_it_was(shell, workloads, jdk):
     flags = ["-XX:-UseDynamicNumberOfCompilerThreads"] if jdk.version > 8 else []
-    jvm = start_jvm(shell, workloads, jdk, *flags)
+    # Otherwise its many threads keep each operf waiting for a CPU.
+    jvm = start_jvm(shell, workloads, jdk, *flags, before=["nice", "-n", 5])
     assert "not attaching" not in record(shell, jvm.pid)
     assert WORKERS <= {stack.thread for stack in folded(shell)}
     before = threads(jvm.pid), len(descriptors(jvm.pid))
@@ -128,6 +129,36 @@ def test_refusals_name_their_cause_and_send_no_signal(shell, workloads, jdk):
         jvm.signal(signal.SIGCONT)
         assert not Path(f"/tmp/.java_pid{jvm.pid}").exists()
         finish(jvm)
+
+
+def test_two_recordings_attach_at_once(shell, workloads, any_jdk):
+    jvm = start_jvm(shell, workloads, any_jdk)
+    for name in "ab":
+        (shell.directory / name).mkdir()
+    recorders = [shell.start("operf", "-d", name, "--attach-agent", "--duration=700ms", "-p",
+                             jvm.pid) for name in "ab"]
+    for name, recorder in zip("ab", recorders):
+        said = recorder.wait().stderr
+        assert "not attaching" not in said or "another recording" in said
+        assert shell.report(f"--session-dir={name}").samples(r"Busy\$Sum") > 0
+    assert not agent_files(jvm.pid)
+    finish(jvm)
+
+
+@pytest.mark.parametrize("flag, cause", [("-Dplain", None),
+                                         ("-XX:+DisableAttachMechanism", "may run with"),
+                                         ("-XX:-UsePerfData", "may run with")])
+def test_a_jvm_whose_memory_may_not_be_read(shell, workloads, any_jdk, flag, cause):
+    """As under Yama. Only the JVM's counters can show that a signal is safe."""
+    confined = workloads.native("without_perf.c", "-DREFUSED=SYS_process_vm_readv")
+    jvm = start_jvm(shell, workloads, any_jdk, flag)
+    said = shell.run(confined, "operf", "--attach-agent", "--duration", "5ms" if cause else "300ms",
+                     "-p", jvm.pid).stderr
+    if cause:
+        assert cause in said and not Path(f"/tmp/.java_pid{jvm.pid}").exists()
+    else:
+        assert "not attaching" not in said and shell.report().samples(r"Busy\$Sum") > 0
+    finish(jvm)
 
 
 @pytest.mark.jdks(21)
