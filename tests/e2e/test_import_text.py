@@ -54,7 +54,7 @@ def test_text_as_people_save_it(shell, way):
     assert ("line 1" in load(shell, SAVED[way](CLEAN))) == (way == "title")
     assert folded(shell) == CLEAN
     load(shell, SAVED[way](PERF))
-    assert folded(shell, "--inline") == ("my w 1;[unknown];start;/lib/libz.so 1\n"
+    assert folded(shell) == ("my w 1;[unknown];start;/lib/libz.so 1\n"
                                          "my w 1;main;f(int (*)(), char);in 2\n")
 
 
