@@ -6,6 +6,8 @@
 #include "libop/base/text.h"
 #include "pp/model/function_names.h"
 
+enum { DECIMAL_PLACES = 18 };
+
 struct line {
 	const char *stack;
 	uint64_t weight;
@@ -98,6 +100,27 @@ static int compare_lines(const void *left, const void *right)
 	return strcmp(((const struct line *)left)->stack, ((const struct line *)right)->stack);
 }
 
+// Only imported stacks have counts that came with decimal places.
+static bool keeps_fractions(const struct op_profile *profile, uint32_t event)
+{
+	const struct op_event_info *info = &profile->events.items[event].info;
+
+	return info->period == 1 && op_equal(info->name, "samples");
+}
+
+static void add_exact_count(struct op_buffer *out, uint64_t weight, uint64_t denominator)
+{
+	unsigned __int128 rest = weight % denominator;
+
+	op_buffer_printf(out, " %" PRIu64 "%s", weight / denominator, rest ? "." : "");
+	for (unsigned place = 0; rest && place < DECIMAL_PLACES; place++) {
+		rest *= 10;
+		op_buffer_printf(out, "%u", (unsigned)(rest / denominator));
+		rest %= denominator;
+	}
+	op_buffer_text(out, "\n");
+}
+
 void op_write_folded(struct op_buffer *out, const struct op_export *export)
 {
 	const struct op_profile *profile = export->profile;
@@ -117,7 +140,10 @@ void op_write_folded(struct op_buffer *out, const struct op_export *export)
 	op_vector_each(line, &folder.lines) {
 		uint64_t amount = op_profile_amount(profile, export->event, line->weight);
 
-		if (amount) {
+		if (line->weight && keeps_fractions(profile, export->event)) {
+			op_buffer_text(out, line->stack);
+			add_exact_count(out, line->weight, profile->denominator);
+		} else if (amount) {
 			op_buffer_text(out, line->stack);
 			op_buffer_printf(out, " %" PRIu64 "\n", amount);
 		}

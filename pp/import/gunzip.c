@@ -4,6 +4,8 @@
 #include <zlib.h>
 
 enum { GZIP_ONLY = MAX_WBITS + 16, STEP = 256 << 10 };
+// No profile packs so well, and this spares expanding such a file all the way to the limit.
+enum { RATIO_LIMIT = 500, ANY_RATIO_SIZE = 64 << 20 };
 
 static void stream_cleanup(z_stream *stream)
 {
@@ -32,6 +34,10 @@ static struct op_error *expand(struct op_bytes packed, size_t limit, struct op_b
 			return op_error_new("it expands past the limit of %zu MiB; import it in "
 					    "parts, and merge them",
 					    limit >> 20);
+		if (total > ANY_RATIO_SIZE && total / RATIO_LIMIT > packed.size - stream.avail_in)
+			return op_error_new("it expands past the limit of %d times its size; if it "
+					    "is a profile, unpack it first",
+					    RATIO_LIMIT);
 		if (out)
 			op_buffer_add(out, piece, STEP - stream.avail_out);
 		if (status != Z_STREAM_END)

@@ -17,6 +17,7 @@ struct reader {
 	bool headless; // samples are bare call chains, between blank lines
 	bool has_chain; // of the sample in progress
 	bool after_frame;
+	bool has_images; // some frame named one
 };
 
 static void reader_cleanup(struct reader *reader)
@@ -95,6 +96,7 @@ static struct op_error *read_frame(struct reader *reader, char *text)
 	frame.image = op_profile_string(builder->profile, frame.image);
 	op_vector_push(&builder->frames, frame);
 	reader->after_frame = true;
+	reader->has_images |= *frame.image != '\0';
 	return NULL;
 }
 
@@ -173,6 +175,15 @@ static struct op_error *read_line(struct reader *reader, char *line)
 	return NULL;
 }
 
+// A last line that was cut inside a name would give another name.
+static bool ends_inside_frame(const struct reader *reader)
+{
+	if (!reader->after_frame || !reader->has_images)
+		return false;
+	const struct op_perf_frame *last = &op_vector_last(&reader->builder.frames);
+	return !*last->image && !last->inlined;
+}
+
 struct op_error *op_read_perf_script(struct op_profile *profile, struct op_bytes text, bool chosen)
 {
 	op_auto(reader) struct reader reader = { .lines.rest = text, .builder.profile = profile };
@@ -180,6 +191,10 @@ struct op_error *op_read_perf_script(struct op_profile *profile, struct op_bytes
 	(void)chosen;
 	for (char *line; (line = op_lines_next(&reader.lines));)
 		OP_TRY(op_error_context(read_line(&reader, line), "line %zu", reader.lines.number));
+	if (ends_inside_frame(&reader))
+		return op_error_new(
+			"line %zu: the file is cut short in this frame; remove the line",
+			reader.lines.number);
 	op_perf_end_sample(&reader.builder, reader.has_chain);
 	return NULL;
 }

@@ -60,6 +60,8 @@ char *op_describe_stacks(const struct op_profile *profile)
 
 	if (!stacks)
 		return NULL;
+	if (counts.ends[OP_END_UNCHECKED] == stacks)
+		return op_strdup("Stacks: unchecked, so they may be whole or cut");
 	op_buffer_printf(&text, "Stacks: %.1f%% whole", tenths(counts.ends[OP_END_ROOT], stacks));
 	if (counts.cut)
 		op_buffer_printf(&text, ", %.1f%% cut", tenths(counts.cut, stacks));

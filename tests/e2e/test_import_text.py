@@ -55,7 +55,7 @@ def test_text_as_people_save_it(shell, way):
     assert folded(shell) == CLEAN
     load(shell, SAVED[way](PERF))
     assert folded(shell) == ("my w 1;[unknown];start;/lib/libz.so 1\n"
-                                         "my w 1;main;f(int (*)(), char);in 2\n")
+                             "my w 1;main;f(int (*)(), char);in 2\n")
 
 
 @pytest.mark.parametrize("data, message", [
@@ -72,6 +72,7 @@ def test_text_as_people_save_it(shell, way):
     ("", "no samples"),
     ("a;b 0\n", "no samples"),
     (gzip.compress(CLEAN.encode(), mtime=0)[:-9], "cut short"),
+    (PERF[:PERF.index("+0xd")], "line 5: .*cut short"),
     (PERF + "what is this\n", "line 11: 'what is this' is neither"),
 ])
 def test_bad_input_is_refused_with_its_cause(shell, data, message):
@@ -79,7 +80,10 @@ def test_bad_input_is_refused_with_its_cause(shell, data, message):
 
 
 def test_expansion_is_limited(shell):
-    assert "limit of 1024 MiB" in load(shell, gzip.compress(bytes(1 << 20)) * 4096, status=1)
+    zeros = gzip.compress(bytes(1 << 20))
+    assert "limit of 500 times" in load(shell, zeros * 4096, status=1)
+    noise = gzip.compress(random.Random(0).randbytes(3 << 20), 1)
+    assert "limit of 1024 MiB" in load(shell, noise + zeros * 1024, status=1)
 
 
 @pytest.mark.parametrize("text, words, warns", [
@@ -96,8 +100,8 @@ def test_digits_belong_to_names(shell, text, words, warns):
 
 
 def test_decimal_counts_add_up_exactly(shell):
-    load(shell, "m;a 0.1\n" * 30 + "m;b 1.75\nm;b .250\n")
-    assert folded(shell) == "m;a 3\nm;b 2\n"
+    load(shell, "m;a 0.1\n" * 30 + "m;b 1.75\nm;b .250\nm;c 0.004\n")
+    assert folded(shell) == "m;a 3\nm;b 2\nm;c 0.004\n"
 
 
 def test_reports_read_a_piped_import_and_it_is_never_overwritten(shell):
@@ -108,6 +112,7 @@ def test_reports_read_a_piped_import_and_it_is_never_overwritten(shell):
     shell.run("opimport", "other", status=1)
     assert {row.symbol: row.samples for row in shell.report().rows} == {
         "f(int, char)": 40, "größe 日本 😀 2": 5, "main": 3}
+    assert "Stacks: unchecked" in shell.report().header
     for view in "-c", "--tree":
         assert "worker 1" in shell.run("opreport", view).stdout
 
@@ -148,13 +153,13 @@ def test_real_perf_output_has_the_totals_of_perf_report(shell, chains):
     if not shutil.which("perf"):
         pytest.skip("perf is not installed")
     shutil.copy("/bin/sh", shell.directory / "my w 1")
-    recorded = shell.run("perf", "record", "-N", "--sample-cpu", *chains, "-e",
+    recorded = shell.run("perf", "record", "-N", "-odata", "--sample-cpu", *chains, "-e",
                          "cpu-clock/period=2000000/,page-faults/period=5/", "./my w 1", "-c",
                          "i=0; while [ $i -lt 40000 ]; do i=$((i + 1)); done", status=None)
     if recorded.returncode:
         pytest.skip(f"perf cannot record here: {recorded.stderr}")
-    shown = shell.run("perf", "report", "--stdio", "-n", "--no-children", "-g", "none", "--sort",
-                      "dso").stdout
+    shown = shell.run("perf", "report", "-idata", "--stdio", "-n", "--no-children", "-g", "none",
+                      "--sort", "dso").stdout
     truth = {}
     for part in shown.split("# Samples: ")[1:]:
         rows = re.findall(r"^ +[\d.]+% +(\d+) +(.*?) *$", part, re.MULTILINE)
@@ -163,7 +168,7 @@ def test_real_perf_output_has_the_totals_of_perf_report(shell, chains):
     total = sum(sum(images.values()) for images in truth.values())
     for fields in ["--header", "-F+pid,+misc", "-F-period", "-F-time", "-F-tid", "-Fip,sym",
                    "-Fcomm,tid,ip,sym,dso", "-Fcomm,period,event,ip", "--show-task-events"]:
-        text = shell.run("perf", "script", "--no-inline", fields).stdout
+        text = shell.run("perf", "script", "-idata", "--no-inline", fields).stdout
         said = load(shell, text)
         assert f"imported {total} samples" in said and "warning" not in said, fields
         if fields != "-Fip,sym":
@@ -172,6 +177,8 @@ def test_real_perf_output_has_the_totals_of_perf_report(shell, chains):
     for event, images in truth.items():
         report = shell.report(f"event:{event}")
         assert report.total == sum(images.values())
-        own = shell.run("opexport", "--format=folded", f"event:{event}", "image:*my w 1",
-                        status=None).stdout
-        assert sum(int(line.split()[-1]) for line in own.splitlines()) == images.get("my w 1", 0)
+        ours = Counter()
+        for row in report.rows:
+            ours[row.image] += row.samples
+        # The table's parser takes an image's first word.
+        assert ours == {image.split()[0]: count for image, count in images.items()}
