@@ -4,3 +4,4 @@ dist_doc_DATA += doc/debug-information.md
 dist_doc_DATA += doc/runtimes.md
 dist_doc_DATA += doc/stacks.md
 dist_doc_DATA += doc/exchange.md
+dist_doc_DATA += doc/comparing.md

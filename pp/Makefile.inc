@@ -13,5 +13,7 @@ include pp/export/Makefile.inc
 include pp/import/Makefile.inc
 include pp/gprof/Makefile.inc
 include pp/archive/Makefile.inc
+include pp/compare/Makefile.inc
+include pp/inspect/Makefile.inc
 include pp/session/Makefile.inc
 include pp/library/Makefile.inc

@@ -22,12 +22,6 @@ struct map_file {
 	char *name;
 };
 
-struct line {
-	uint64_t address;
-	uint32_t size;
-	struct op_bytes name;
-};
-
 // What the file gained between two looks.
 struct span {
 	uint64_t start;
@@ -99,11 +93,11 @@ static bool take_number(struct op_cursor *text, uint64_t *number)
 }
 
 // False for a bad line. A blank one has size 0.
-static bool parse_line(struct op_cursor text, struct line *line)
+bool op_perf_map_parse_line(struct op_cursor text, struct op_perf_map_line *line)
 {
 	uint64_t size;
 
-	*line = (struct line){ 0 };
+	*line = (struct op_perf_map_line){ 0 };
 	skip_prefix(&text, BYTE_ORDER_MARK);
 	skip_blanks(&text);
 	while (text.left && is_blank(text.at[text.left - 1]))
@@ -118,7 +112,7 @@ static bool parse_line(struct op_cursor text, struct line *line)
 	return true;
 }
 
-static uint64_t cookie_of(uint64_t offset, const struct line *line)
+static uint64_t cookie_of(uint64_t offset, const struct op_perf_map_line *line)
 {
 	return offset << OFFSET_SHIFT | (op_hash(line->name.data, line->name.size) & HASH_MASK);
 }
@@ -227,7 +221,7 @@ static bool perf_map_next(struct op_code_source *source, struct op_code_event *e
 {
 	struct perf_map *map = (struct perf_map *)source;
 	struct op_cursor text;
-	struct line line;
+	struct op_perf_map_line line;
 
 	for (bool has_looked = false;;) {
 		if (!split_line(&map->unread, &text)) {
@@ -242,7 +236,7 @@ static bool perf_map_next(struct op_code_source *source, struct op_code_event *e
 		map->offset += text.left + 1;
 		if (map->in_long_line) {
 			map->in_long_line = false;
-		} else if (!parse_line(text, &line)) {
+		} else if (!op_perf_map_parse_line(text, &line)) {
 			note_bad_line(map, offset);
 		} else if (line.size) {
 			*event = (struct op_code_event){ .type = OP_CODE_LOADED,
@@ -256,19 +250,20 @@ static bool perf_map_next(struct op_code_source *source, struct op_code_event *e
 	}
 }
 
-static bool read_line(struct perf_map *map, uint64_t offset, size_t limit, struct line *line)
+static bool read_line(struct perf_map *map, uint64_t offset, size_t limit,
+		      struct op_perf_map_line *line)
 {
 	struct op_cursor bytes = read_bytes(map, &map->code_line, offset, limit);
 	struct op_cursor text;
 
-	return split_line(&bytes, &text) && parse_line(text, line) && line->size;
+	return split_line(&bytes, &text) && op_perf_map_parse_line(text, line) && line->size;
 }
 
 static bool perf_map_code(struct op_code_source *source, uint64_t cookie, struct op_code *code)
 {
 	struct perf_map *map = (struct perf_map *)source;
 	uint64_t offset = cookie >> OFFSET_SHIFT;
-	struct line line;
+	struct op_perf_map_line line;
 
 	if (!read_line(map, offset, GLANCE, &line) &&
 	    !read_line(map, offset, OP_PERF_MAP_LINE_LIMIT, &line))

@@ -20,6 +20,8 @@
 #define OP_PROPERTY_SCOPE "scope" // "command", "process" or "system"
 #define OP_PROPERTY_SEPARATE "separate" // how reports split by default: a list of thread, cpu
 #define OP_PROPERTY_DENOMINATOR "denominator" // divides every weight and count; 1 if absent
+// The most that weighting has multiplied any sample's count by, as a decimal; 1 if absent.
+#define OP_PROPERTY_MAGNIFICATION "magnification"
 
 struct op_property {
 	const char *key;

@@ -141,6 +141,29 @@ char *op_process_file_name(const struct op_process_id *id, const char *suffix)
 			 suffix);
 }
 
+bool op_is_process_file(const char *name, const char *suffix)
+{
+	for (int part = 0; part < 3; part++) {
+		size_t digits = strspn(name, "0123456789");
+
+		if (!digits || (part < 2 && name[digits++] != '-'))
+			return false;
+		name += digits;
+	}
+	return op_equal(name, suffix);
+}
+
+enum op_file_kind op_slice_file_kind(const char *name)
+{
+	if (op_equal(name, OP_INFO_FILE))
+		return OP_FILE_INFO;
+	if (op_equal(name, OP_NAMES_FILE))
+		return OP_FILE_NAMES;
+	if (op_equal(name, OP_SHARED_SAMPLE_FILE) || op_is_process_file(name, OP_SAMPLE_SUFFIX))
+		return OP_FILE_SAMPLES;
+	return op_is_process_file(name, OP_CODE_SUFFIX) ? OP_FILE_CODE : OP_FILE_ANY;
+}
+
 struct op_error *op_session_lock(const char *session_dir, int *fd)
 {
 	op_auto_free char *path = op_format("%s/" OP_LOCK_FILE, session_dir);

@@ -54,6 +54,9 @@ char *op_slice_name(uint64_t wall_time);
 
 // "TGID-START-EXECS" and the suffix.
 char *op_process_file_name(const struct op_process_id *id, const char *suffix);
+bool op_is_process_file(const char *name, const char *suffix);
+// What a slice keeps under this name, or OP_FILE_ANY if it is no container of ours.
+enum op_file_kind op_slice_file_kind(const char *name);
 
 // Takes the session directory's lock, which one recorder holds at a time, and writes our pid in
 // it. It lasts until `*fd` is closed or the process dies. If it is held, the error's code is EBUSY.

@@ -136,6 +136,9 @@ static void add_facts(struct op_profile *sum, const struct op_profile *profile,
 
 	if (from->start && (!to->start || from->start < to->start))
 		to->start = from->start;
+	double magnification = op_profile_magnification(profile) * (double)weight.numerator /
+			       (double)weight.denominator;
+	to->magnification = OP_MAX(to->magnification, magnification);
 	to->measured |= from->measured;
 	add_scaled(&to->elapsed, from->elapsed, weight);
 	add_scaled(&to->cpu_time, from->cpu_time, weight);

@@ -77,6 +77,7 @@ static void rescale_event(struct op_profile *profile, uint32_t id, long double f
 void op_totals_normalize(struct op_totals *totals, struct op_profile *profile)
 {
 	uint64_t denominator = FINEST_DENOMINATOR;
+	long double largest = 0;
 
 	while (denominator > 1 && totals->largest * denominator > ROOM)
 		denominator /= 10;
@@ -84,13 +85,16 @@ void op_totals_normalize(struct op_totals *totals, struct op_profile *profile)
 	{
 		const struct op_event_total *total = total_of(totals, profile, id);
 		uint64_t weight = profile->events.items[id].weight;
+		long double factor =
+			weight && total->profiles ?
+				roundl(total->weight * denominator / total->profiles) / weight :
+				(long double)denominator / profile->denominator;
 
-		rescale_event(profile, id,
-			      weight && total->profiles ?
-				      roundl(total->weight * denominator / total->profiles) /
-					      weight :
-				      (long double)denominator / profile->denominator);
+		rescale_event(profile, id, factor);
+		if (weight)
+			largest = fmaxl(largest, factor * profile->denominator / denominator);
 	}
+	profile->recording.magnification = op_profile_magnification(profile) * (double)largest;
 	profile->denominator = denominator;
 }
 

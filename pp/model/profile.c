@@ -38,6 +38,11 @@ uint64_t op_profile_period(const struct op_profile *profile, uint32_t event)
 				    rounded_quotient(whole->weight, whole->count);
 }
 
+double op_profile_magnification(const struct op_profile *profile)
+{
+	return profile->recording.magnification > 0 ? profile->recording.magnification : 1;
+}
+
 uint64_t op_profile_sample_count(const struct op_profile *profile)
 {
 	uint64_t count = 0;

@@ -138,6 +138,7 @@ struct op_recording {
 	OP_VECTOR(struct op_property) properties; // where slices differ, the last holds
 	OP_VECTOR(struct op_notice) notices; // each text once
 	uint64_t start; // nanoseconds since 1970, or 0
+	double magnification; // see op_profile_magnification(); 0 stands for 1
 	bool measured; // whether the fields below are known
 	uint64_t elapsed;
 	uint64_t cpu_time;
@@ -183,6 +184,8 @@ bool op_profile_separates(const struct op_profile *profile, const char *axis);
 
 // The weight of one sample of the event: its nominal period, or else the mean.
 uint64_t op_profile_period(const struct op_profile *profile, uint32_t event);
+// Dividing a count by this and the denominator gives at most the samples that were really taken.
+double op_profile_magnification(const struct op_profile *profile);
 // How many samples were taken, of all events.
 uint64_t op_profile_sample_count(const struct op_profile *profile);
 // A weight as people read it: in samples for an OP_EVENT_SAMPLED event, else in the event's unit.

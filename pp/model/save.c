@@ -49,6 +49,12 @@ static void put_facts(struct saver *saver)
 		if (*property->value && !op_equal(property->key, OP_PROPERTY_PRODUCER))
 			op_property_put(out, property->key, property->value);
 	op_property_put(out, OP_PROPERTY_DENOMINATOR, denominator);
+	if (recording->magnification >= 1e-18 && recording->magnification != 1) {
+		// With no decimal point, which depends on the locale.
+		op_auto_free char *text = op_format("%.0fe-18", recording->magnification * 1e18);
+
+		op_property_put(out, OP_PROPERTY_MAGNIFICATION, text);
+	}
 	if (saver->earliest)
 		op_clock_anchor_put(out, &(struct op_clock_anchor){ FIRST_TIME, saver->earliest });
 	op_each_id(id, &profile->events) op_event_info_put(out, &profile->events.items[id].info);

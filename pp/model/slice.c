@@ -20,6 +20,15 @@ static struct op_stored_image *stored_image(struct op_slice *slice, uint32_t id)
 	return image;
 }
 
+static bool parse_magnification(const char *text, double *magnification)
+{
+	double value = strtod(text, NULL);
+
+	if (value > 0 && value < 1e30)
+		*magnification = value;
+	return value > 0 && value < 1e30;
+}
+
 static bool read_property(struct op_slice *slice, struct op_cursor fields)
 {
 	struct op_property property;
@@ -30,6 +39,8 @@ static bool read_property(struct op_slice *slice, struct op_cursor fields)
 		slice->denominator = op_intern_string(&slice->kept, property.value);
 		return true;
 	}
+	if (op_equal(property.key, OP_PROPERTY_MAGNIFICATION))
+		return parse_magnification(property.value, &slice->magnification);
 	if (op_equal(property.key, OP_PROPERTY_BOOT_ID))
 		slice->boot_id = op_intern_string(&slice->kept, property.value);
 	op_profile_set_property(slice->profile, &property);
@@ -190,6 +201,7 @@ struct op_error *op_slice_open(struct op_slice *slice)
 	slice->dir = slice->info.fd = slice->names.fd = -1;
 	slice->boot_id = "";
 	slice->denominator = "1";
+	slice->magnification = 1;
 	OP_TRY(op_open_directory(AT_FDCWD, slice->path, &slice->dir));
 	// Without it, generated code still has its names.
 	struct op_error *error = open_file(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);
@@ -197,6 +209,8 @@ struct op_error *op_slice_open(struct op_slice *slice)
 		return op_error_context(error, "%s", slice->path);
 	op_slice_warn(slice, error);
 	read_records(slice, &slice->info);
+	profile->recording.magnification =
+		OP_MAX(profile->recording.magnification, slice->magnification);
 	OP_TRY(op_error_context(share_denominator(slice), "%s", slice->path));
 
 	error = open_file(slice, OP_NAMES_FILE, OP_FILE_NAMES, &slice->names);

@@ -36,6 +36,7 @@ struct op_slice {
 	struct op_chunk_reader names;
 	struct op_intern kept;
 	const char *boot_id;
+	double magnification;
 	const char *denominator;
 	uint64_t factor; // brings its weights to the profile's denominator
 	OP_VECTOR(struct op_clock_anchor) anchors;

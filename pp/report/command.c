@@ -85,6 +85,11 @@ const struct poptOption op_report_options[] = {
 	POPT_TABLEEND
 };
 
+const char *op_report_session_dir_option(void)
+{
+	return session_dir_option;
+}
+
 bool op_report_filters_symbols(void)
 {
 	return include_options || exclude_options;
@@ -154,6 +159,8 @@ static struct op_error *parse_root(const char *root, char **absolute)
 static struct op_error *parse_places(struct op_report_input *input)
 {
 	op_cli_split_lists(image_path_options, &input->image_path);
+	if (input->session && (input->spec.archive.count || input->spec.sessions.count))
+		return op_error_new("the input is the session, so leave out archive: and session:");
 	if (input->spec.archive.count) {
 		if (session_dir_option || root_option)
 			op_cli_say("an archive has its own sessions and binaries, so --session-dir "
@@ -172,7 +179,10 @@ static struct op_error *parse_places(struct op_report_input *input)
 	}
 	if (session_dir_option && !*session_dir_option)
 		return op_error_new("--session-dir needs a directory");
-	input->session_dir = op_session_dir(session_dir_option, NULL);
+	if (input->session)
+		op_vector_push(&input->spec.sessions, op_strdup(input->session));
+	else
+		input->session_dir = op_session_dir(session_dir_option, NULL);
 	return op_error_context(
 		parse_root(root_option && *root_option ? root_option : "/", &input->root),
 		"--root");
@@ -311,7 +321,7 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 
 	if (demangle_option)
 		OP_TRY(op_demangle_parse_mode(demangle_option, &demangling));
-	if (!session_dir_option)
+	if (!session_dir_option && !input->session)
 		announce_directory(input->session_dir);
 	OP_TRY(op_profile_load(&options, &input->profile));
 	input->profile->demangling = demangling;
@@ -407,6 +417,7 @@ void op_report_input_cleanup(struct op_report_input *input)
 	op_spec_cleanup(&input->spec);
 	op_strings_cleanup(&input->image_path);
 	op_symbol_filter_cleanup(&input->symbols);
+	free(input->session);
 	free(input->session_dir);
 	free(input->root);
 }

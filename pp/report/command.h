@@ -52,6 +52,7 @@ struct op_report_input {
 	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
 	uint64_t time_step; // as in struct op_load_options
 	bool call_sites; // the `sites` option of op_report_input_tree()
+	char *session; // the one to read, in a `session_dir` that the command sets too; owned
 
 	struct op_profile *profile; // its names follow -D, and -x, -i and -e have been applied
 	struct op_columns columns;
@@ -70,6 +71,8 @@ struct op_report_input {
 	double threshold; // -t, in percent, which the command applies
 };
 
+// --session-dir, or NULL.
+const char *op_report_session_dir_option(void);
 // Whether -i or -e was given.
 bool op_report_filters_symbols(void);
 

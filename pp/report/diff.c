@@ -72,8 +72,7 @@ static struct op_error *check_columns(const struct op_view *first, const struct 
 		list_columns(&was, first), list_columns(&is, second));
 }
 
-// Without the pid and the addresses, which differ from run to run.
-static const char *lasting_name(const struct op_profile *profile, uint32_t id, const char *shown)
+const char *op_lasting_image_name(const struct op_profile *profile, uint32_t id, const char *shown)
 {
 	const struct op_profile_image *image = &profile->images.items[id];
 
@@ -96,9 +95,9 @@ static void add_side(struct comparison *comparison, int side)
 			&profile->functions.items[row->function];
 
 		op_buffer_clear(&key);
-		op_buffer_string(&key,
-				 lasting_name(profile, row->executable, row->application_name));
-		op_buffer_string(&key, lasting_name(profile, row->image, row->image_name));
+		op_buffer_string(&key, op_lasting_image_name(profile, row->executable,
+							     row->application_name));
+		op_buffer_string(&key, op_lasting_image_name(profile, row->image, row->image_name));
 		op_buffer_string(&key, function->naming == OP_NAMED_BY_IMAGE ? "" : function->name);
 		uint32_t id = op_intern_add(&comparison->keys, key.data, key.size);
 		op_vector_extend(&comparison->pairs, id);

@@ -19,6 +19,7 @@ struct listing {
 	struct op_buffer *out;
 	const struct op_table *table;
 	int address_digits;
+	const size_t *fitted; // each field's width, or NULL for those of their kinds
 };
 
 static struct listing begin_listing(struct op_buffer *out, const struct op_table *table)
@@ -29,7 +30,7 @@ static struct listing begin_listing(struct op_buffer *out, const struct op_table
 		if (table->fields.items[i].kind == OP_FIELD_ADDRESS)
 			for (size_t row = 0; row < table->depths.count; row++)
 				bits |= op_table_row(table, row)[i].amount;
-	return (struct listing){ out, table, bits > UINT32_MAX ? 16 : 8 };
+	return (struct listing){ out, table, bits > UINT32_MAX ? 16 : 8, NULL };
 }
 
 static bool starts_character(uint8_t byte)
@@ -81,11 +82,36 @@ static void add_listing_line(const struct listing *listing, const union op_cell 
 			op_buffer_text(out, field->title);
 		size_t used = characters_since(out, start);
 		end = used ? out->size : end;
-		gap = used < widths[field->kind] ? widths[field->kind] - used : 1;
+		size_t width = listing->fitted ? listing->fitted[field - table->fields.items] :
+						 widths[field->kind];
+		gap = used < width ? width - used : 1;
 	}
 	// Empty cells at the end leave no padding.
 	out->size = end;
 	op_buffer_text(out, "\n");
+}
+
+void op_text_columns(struct op_buffer *out, const struct op_table *table)
+{
+	op_auto_free size_t *fitted = op_alloc(table->fields.count, sizeof(*fitted));
+	op_auto(op_buffer) struct op_buffer cell = { 0 };
+	struct listing listing = begin_listing(&cell, table);
+
+	for (size_t i = 0; i < table->fields.count; i++) {
+		const struct op_field *field = &table->fields.items[i];
+
+		for (size_t row = 0; row < table->depths.count; row++) {
+			op_buffer_clear(&cell);
+			add_cell(&listing, field->kind, op_table_row(table, row)[i]);
+			fitted[i] = OP_MAX(fitted[i], characters_since(&cell, 0));
+		}
+		fitted[i] = OP_MAX(fitted[i], strlen(field->title ?: "")) + 2;
+	}
+	listing.out = out;
+	listing.fitted = fitted;
+	add_listing_line(&listing, NULL, true);
+	for (size_t row = 0; row < table->depths.count; row++)
+		add_listing_line(&listing, op_table_row(table, row), true);
 }
 
 enum part_style { PARTS_PLAIN, PARTS_INDENTED, PARTS_INDENTED_UNNAMED };

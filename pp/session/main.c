@@ -5,9 +5,9 @@
 const char *op_session_dir_option;
 
 static const struct op_subcommand *const subcommands[] = {
-	&op_merge_subcommand,
-	&op_scale_subcommand,
-	NULL,
+	&op_list_subcommand,  &op_merge_subcommand, &op_scale_subcommand,
+	&op_diff_subcommand,  &op_stats_subcommand, &op_dump_subcommand,
+	&op_check_subcommand, &op_rm_subcommand,    NULL,
 };
 
 static const char *word_of(const struct op_subcommand *subcommand)

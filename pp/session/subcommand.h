@@ -10,6 +10,8 @@ struct op_subcommand {
 };
 
 extern const struct op_subcommand op_merge_subcommand, op_scale_subcommand;
+extern const struct op_subcommand op_list_subcommand, op_diff_subcommand, op_stats_subcommand;
+extern const struct op_subcommand op_dump_subcommand, op_check_subcommand, op_rm_subcommand;
 
 // --session-dir, or NULL, for op_input_resolve().
 extern const char *op_session_dir_option;
