@@ -94,11 +94,25 @@ static void open_source(struct op_slice *slice, const struct op_image_info *imag
 	source->useless = true;
 }
 
+// It holds across profiles. The same kernel lies elsewhere after each boot.
+static uint64_t key_of(const struct op_image_info *image)
+{
+	const uint64_t facts[] = { op_hash(image->path, strlen(image->path)),
+				   op_hash(image->build_id.data, image->build_id.size),
+				   image->kind,
+				   image->device,
+				   image->inode,
+				   image->size,
+				   image->modified,
+				   image->start };
+
+	return op_hash(facts, sizeof(facts));
+}
+
 static struct source *source_of(struct op_slice *slice, const struct op_stored_image *image)
 {
 	struct op_late_names *names = slice->late_names;
-	// The same kernel lies elsewhere after each boot.
-	uint64_t key = op_hash_u64(image->info.start) + image->id;
+	uint64_t key = key_of(&image->info);
 	struct source *source = op_map_get_pointer(&names->by_image, key);
 
 	if (image->info.kind == OP_IMAGE_ANONYMOUS || image->info.kind == OP_IMAGE_SYNTHETIC)

@@ -1,11 +1,11 @@
 // Symbols and lines that a slice lacks, from files that are here now: debug files installed after
 // the recording, vmlinux and kernel modules. Nothing is opened until something is asked for.
-// Private to the loader. Results are valid until the next call.
+// Results are valid until the next call.
 #pragma once
 
 #include "pp/model/slice.h"
 
-// One serves all the slices of a profile.
+// One serves all the slices of a profile, or of several: see struct op_load_options.
 struct op_late_names *op_late_names_new(void);
 void op_late_names_free(struct op_late_names *names);
 

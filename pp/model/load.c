@@ -86,7 +86,7 @@ static struct op_error *load_slice(struct loader *loader, const char *path, bool
 		.profile = loader->profile, .options = loader->options, .path = path, .live = live
 	};
 
-	slice.late_names = loader->late_names;
+	slice.late_names = loader->options->late_names ?: loader->late_names;
 	OP_TRY(op_slice_open(&slice));
 	OP_TRY(op_slice_load_samples(&slice));
 	op_slice_finish(&slice);

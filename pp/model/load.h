@@ -23,6 +23,8 @@ struct op_load_options {
 	uint64_t time_step; // the width of a time bucket in nanoseconds, or 0 for no times
 	const char *root; // the absolute directory that recorded paths lie under; NULL or "" for /
 	const op_strings *image_path; // where to search for binaries that have moved, or NULL
+	// Or NULL. Keeps binaries open for one thread's loads, which must search the same places.
+	struct op_late_names *late_names;
 };
 
 // Appends the names of the sessions that a specification, or NULL, selects. None is an error.

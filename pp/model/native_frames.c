@@ -116,7 +116,7 @@ static uint32_t symbol_at(struct op_slice *slice, struct op_stored_image *image,
 			  struct op_stored_symbol *stored)
 {
 	struct op_profile *profile = slice->profile;
-	bool named = stored && *stored->info.name;
+	bool named = stored && *stored->info.name && !stored->info.naming;
 	struct op_symbol_info late;
 
 	if (!named && op_late_symbol(slice, image, offset, stored ? &stored->info : NULL, &late))

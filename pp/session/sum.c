@@ -4,6 +4,7 @@
 #include <sched.h>
 
 #include "pp/model/build.h"
+#include "pp/model/late_names.h"
 #include "pp/model/normalize.h"
 
 enum { THREAD_LIMIT = 4 }; // each holds one input in memory
@@ -114,7 +115,8 @@ static bool take_input(struct job *job, size_t *index)
 static void *work(void *context)
 {
 	struct job *job = context;
-	struct op_load_options options = { .detail = job->surveying ? 0 : OP_SUM_DETAIL };
+	struct op_load_options options = { .detail = job->surveying ? 0 : OP_SUM_DETAIL,
+					   .late_names = op_late_names_new() };
 
 	for (size_t index; take_input(job, &index);) {
 		op_auto(op_profile) struct op_profile *profile = NULL;
@@ -136,6 +138,7 @@ static void *work(void *context)
 		pthread_cond_broadcast(&job->advanced);
 		pthread_mutex_unlock(&job->lock);
 	}
+	op_late_names_free(options.late_names);
 	return NULL;
 }
 
