@@ -15,10 +15,11 @@ static const struct poptOption options[] = { { "format", 0, POPT_ARG_STRING, &fo
 					     OP_SESSION_DIR_OPTION,
 					     POPT_TABLEEND };
 
-static void add_fields(struct op_table *table)
+// Sessions from several places may share a name, so people then see their paths.
+static void add_fields(struct op_table *table, bool paths)
 {
-	op_table_add_field(table, OP_FIELD_TEXT, "session", "session");
-	op_table_add_field(table, OP_FIELD_TEXT, NULL, "path");
+	op_table_add_field(table, OP_FIELD_TEXT, paths ? NULL : "session", "session");
+	op_table_add_field(table, OP_FIELD_TEXT, paths ? "session" : NULL, "path");
 	op_table_add_field(table, OP_FIELD_TEXT, "started", "started");
 	op_table_add_field(table, OP_FIELD_TEXT, "length", NULL);
 	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "elapsed_ns");
@@ -116,7 +117,7 @@ static struct op_error *run_list(const char *const *words)
 	enum op_table_format format;
 
 	OP_TRY(op_table_format_parse(format_name, FORMATS, &format));
-	add_fields(&table);
+	add_fields(&table, words[0] && words[1]);
 	if (!*words)
 		OP_TRY(add_directory(&table, by_default));
 	for (; *words; words++) {

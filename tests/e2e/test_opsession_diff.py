@@ -29,6 +29,14 @@ def test_a_recorded_function_that_is_a_fifth_slower_is_marked_alone(shell, workl
     assert {row["image"] for row in rows if row["self_after"]} == {"new"}
 
 
+def test_generated_code_lines_up_across_runs(shell, any_jdk):
+    for _ in range(2):
+        shell.run("operf", any_jdk.java, "-Xint", "--list-modules")
+    rows = [row for row in table(shell, "diff", "previous", "current") if ".jo" in row["image"]]
+    assert len({row["symbol"] for row in rows}) == len(rows)
+    assert any(row["total_before"] and row["total_after"] for row in rows)
+
+
 def test_figures_and_exit_status(shell):
     make(shell, "a", slow=3000, same_same=7000, gone=2)
     make(shell, "b", slow=3600, same_same=7000)

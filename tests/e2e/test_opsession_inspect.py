@@ -22,7 +22,7 @@ def test_list_and_dump_agree_with_the_files(shell, recorded):
     assert row["session"] == "current" and "slowed" in row["command"]
     assert row["bytes"] == sum(path.stat().st_size for path in recorded.iterdir())
     records = dump(shell, "current")
-    assert sum(sum(r["observations"]) for r in records if r["record"] == "samples") == row["samples"]
+    assert sum(sum(record.get("observations", ())) for record in records) == row["samples"]
     assert not [r for r in records if r["record"] in ("unknown", "malformed") or "rest" in r]
     assert 'name="first"' in shell.run("opsession", "dump", recorded / "names.opn").stdout
 
@@ -39,6 +39,13 @@ def test_dump_of_other_runtimes_files(shell):
         _, load, unknown = dump(shell, "jit")
         assert (load["address"], load["name"], load["bytes"]) == ("0x10", "f", "c3")
         assert (unknown["type"], unknown["bytes"]) == (99, "0102")
+
+
+def test_dump_of_a_jprof_log(shell, any_jdk):
+    shell.run(any_jdk.java, f"-agentpath:{shell.agent}=dir={shell.directory}", "-version")
+    records = dump(shell, next(shell.directory.glob("*.jprof")))
+    assert (records[0]["record"], records[-1]["record"]) == ("log_open", "log_close")
+    assert not [r for r in records if r["record"] in ("unknown", "malformed") or "rest" in r]
 
 
 def test_check_names_each_damaged_file(shell, recorded):
