@@ -18,7 +18,8 @@ enum { MANY_EXITS = 100 };
 enum {
 	SOON = 2, // also gathers a burst of records into one step
 	IN_A_HURRY = 10,
-	WHILE_BUSY = 100, // what a sample refers to in a live process must be read promptly
+	WHILE_READING = 100, // code from a JVM's memory, which must happen soon after its samples
+	WHILE_BUSY = 200,
 	WHILE_IDLE = 250,
 };
 
@@ -107,6 +108,8 @@ static int pause_length(const struct op_collector *collector)
 {
 	if (collector->context.horizon < collector->context.hurry_until)
 		return IN_A_HURRY;
+	if (collector->context.horizon < collector->context.reading_until)
+		return WHILE_READING;
 	return collector->busy ? WHILE_BUSY : WHILE_IDLE;
 }
 

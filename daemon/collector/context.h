@@ -16,6 +16,7 @@ struct op_collector_context {
 	struct op_log_dir *log_dir; // or NULL
 	struct op_frame frames[OP_STACK_DEPTH_LIMIT]; // of the sample being stored
 	struct op_memory_cache memory; // what was read in this round
+	uint64_t reading_until; // while code comes from a JVM's memory
 	uint64_t hurry_until; // while what samples refer to changes quickly
 	uint64_t round; // counts fetches from the source; a log is read at most once in each
 	uint64_t horizon; // every record before this time has been handled, or is in a backlog

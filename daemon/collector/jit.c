@@ -24,6 +24,7 @@ struct op_jit {
 	struct op_code_table *table;
 	OP_VECTOR(struct followed) sources;
 	uint64_t round;
+	uint64_t epoch;
 	struct op_ranges unowned; // single addresses, with the time of their first sample
 	struct op_buffer bytes; // of the last code that was read from the process
 	bool claiming;
@@ -267,8 +268,10 @@ void op_jit_free(struct op_jit *jit)
 
 void op_jit_advance(struct op_jit *jit, uint64_t time)
 {
-	if (jit->round != jit->context->round)
+	if (jit->round != jit->context->round) {
 		op_code_table_refresh(jit->table);
+		jit->epoch += op_jit_source_count(jit) < jit->sources.count;
+	}
 	jit->round = jit->context->round;
 	op_code_table_advance(jit->table, time);
 }
@@ -282,6 +285,11 @@ void op_jit_note_unowned(struct op_jit *jit, uint64_t address, uint64_t time)
 {
 	if (jit->unowned.count < UNOWNED_LIMIT && !op_ranges_find(&jit->unowned, address))
 		op_ranges_insert(&jit->unowned, (struct op_range){ address, address + 1, time });
+}
+
+uint64_t op_jit_epoch(const struct op_jit *jit)
+{
+	return 1 + jit->epoch + op_code_table_ended(jit->table);
 }
 
 bool op_jit_wants_to_forget(const struct op_jit *jit)
@@ -304,6 +312,7 @@ static void tell_damage(struct op_jit *jit, struct followed *followed, bool last
 
 void op_jit_forget(struct op_jit *jit, bool all)
 {
+	jit->epoch = op_jit_epoch(jit);
 	op_code_table_untouch(jit->table, all);
 	if (!all)
 		return;

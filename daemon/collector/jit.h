@@ -32,6 +32,8 @@ void op_jit_end(struct op_jit *jit, const struct op_live_code *live);
 // A frame was stored as anonymous. If code is reported there soon after, it gets that frame too.
 void op_jit_note_unowned(struct op_jit *jit, uint64_t address, uint64_t time);
 
+// Never 0. It changes whenever code that op_jit_find() gave may have ended.
+uint64_t op_jit_epoch(const struct op_jit *jit);
 // True when op_jit_forget() is due.
 bool op_jit_wants_to_forget(const struct op_jit *jit);
 // Frees code that has ended, or with `all` everything that belongs to the slice. Pointers that

@@ -179,6 +179,8 @@ static struct jvm_code *source_of(struct op_collector_context *context, struct o
 	const struct op_hotspot_tables *tables = op_jvm_tables(context, process);
 	struct op_hotspot_cache cache;
 
+	if (tables)
+		context->reading_until = context->horizon + OP_SECOND;
 	if (!tables || known)
 		return tables ? (struct jvm_code *)known : NULL;
 	if (!op_hotspot_cache_is_understood(tables))

@@ -12,6 +12,7 @@ struct site {
 	uint64_t key; // 0 marks a free slot
 	struct op_walk_site known;
 	const struct op_live_code *code; // if it is in generated code, which may end
+	uint64_t epoch; // when that code was last seen to hold
 };
 
 // Each frame of each sample is looked up here with the CPU's caches cold, so the sites lie in the
@@ -171,12 +172,17 @@ const struct op_walk_site *op_site_at(struct op_collector_context *context,
 	// The top half is the kernel's, and would not fit in the key.
 	if (address >> 63 || !address)
 		return NULL;
-	const struct site *site =
+	struct site *site =
 		process->sites ? probe(process->sites, key_of(address, is_caller)) : NULL;
-	if (site && site->key &&
-	    (!site->code || still_holds(context, process, site->code, address, is_caller)))
-		return &site->known;
-	return learn(context, process, address, is_caller);
+	if (!site || !site->key)
+		return learn(context, process, address, is_caller);
+	// Looking at the code would be a second cache miss for most frames.
+	if (site->code && site->epoch != op_jit_epoch(process->jit)) {
+		if (!still_holds(context, process, site->code, address, is_caller))
+			return learn(context, process, address, is_caller);
+		site->epoch = op_jit_epoch(process->jit);
+	}
+	return &site->known;
 }
 
 void op_sites_prefetch(const struct op_process *process, const uint64_t *chain, size_t depth)

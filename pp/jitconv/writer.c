@@ -3,15 +3,17 @@
 #include <errno.h>
 #include <libelf.h>
 
+#include "libop/base/io.h"
 #include "pp/jitconv/debug_info.h"
 
 // The sections that others refer to, and that every object has.
+enum { TEXT_PIECE_SIZE = 64 << 10 };
 enum { TEXT_INDEX = 1, NO_CODE_INDEX, STRINGS_INDEX };
 
 struct contents {
 	struct op_jo_packing packing;
 	struct op_jo_debug debug;
-	struct op_buffer text;
+
 	struct op_buffer symbols;
 	struct op_buffer names;
 	struct op_buffer table;
@@ -28,7 +30,7 @@ static void contents_cleanup(struct contents *contents)
 {
 	op_jo_packing_cleanup(&contents->packing);
 	op_jo_debug_cleanup(&contents->debug);
-	op_buffer_cleanup(&contents->text);
+
 	op_buffer_cleanup(&contents->symbols);
 	op_buffer_cleanup(&contents->names);
 	op_buffer_cleanup(&contents->table);
@@ -53,10 +55,6 @@ static void add_code(struct contents *contents, const struct op_jo_entry *entry,
 
 	op_buffer_add(&contents->symbols, &symbol, sizeof(symbol));
 	op_buffer_string(&contents->names, code->name);
-	if (entry->has_bytes && !contents->text.failed) {
-		op_buffer_fixed(&contents->text, 0, entry->offset - contents->text.size);
-		op_buffer_add(&contents->text, code->bytes.data, code->bytes.size);
-	}
 }
 
 static void reserve(struct op_buffer *buffer, size_t size)
@@ -71,7 +69,7 @@ static void reserve_contents(struct contents *contents, const struct op_code_fil
 
 	op_vector_each(code, &file->code)
 		scopes_size += code->scopes.size;
-	reserve(&contents->text, contents->packing.text_size);
+
 	reserve(&contents->debug.info, scopes_size * 4);
 	reserve(&contents->debug.lines, scopes_size * 2);
 }
@@ -90,19 +88,19 @@ static void build_contents(struct contents *contents, const struct op_code_file 
 		add_code(contents, entry, op_code_file_code(file, entry->id));
 }
 
-// `bytes` is NULL for a section that has a size but no contents.
+// With `bytes` NULL, libelf writes nothing for the section.
 static void add_section(struct writer *writer, const char *name, Elf64_Shdr header,
 			const struct op_buffer *bytes)
 {
 	Elf_Scn *section = elf_newscn(writer->elf);
 	Elf64_Shdr *stored = elf64_getshdr(section);
-	Elf_Data *data = elf_newdata(section);
+	Elf_Data *data = bytes ? elf_newdata(section) : NULL;
 
 	header.sh_name = writer->section_names.size;
 	op_buffer_string(&writer->section_names, name);
 	if (bytes && bytes->failed)
 		op_out_of_memory();
-	if (!stored || !data) {
+	if (!stored || (bytes && !data)) {
 		writer->failed = true;
 		return;
 	}
@@ -111,9 +109,10 @@ static void add_section(struct writer *writer, const char *name, Elf64_Shdr head
 	if (bytes) {
 		data->d_buf = bytes->data;
 		data->d_size = header.sh_size = bytes->size;
-		writer->end = header.sh_offset + bytes->size;
+		data->d_align = 1;
 	}
-	data->d_align = 1;
+	if (header.sh_type != SHT_NOBITS)
+		writer->end = header.sh_offset + header.sh_size;
 	*stored = header;
 }
 
@@ -122,9 +121,10 @@ static void add_block(struct writer *writer, const struct contents *contents)
 	const struct op_jo_packing *packing = &contents->packing;
 	Elf64_Shdr header = { .sh_type = SHT_PROGBITS,
 			      .sh_flags = SHF_ALLOC | SHF_EXECINSTR,
-			      .sh_addr = OP_JO_BLOCK_ADDRESS };
+			      .sh_addr = OP_JO_BLOCK_ADDRESS,
+			      .sh_size = packing->text_size };
 
-	add_section(writer, ".text", header, &contents->text);
+	add_section(writer, ".text", header, NULL);
 	header.sh_type = SHT_NOBITS;
 	header.sh_addr += packing->text_size;
 	header.sh_size = packing->size - packing->text_size;
@@ -154,6 +154,33 @@ static void add_sections(struct writer *writer, const struct contents *contents)
 		add_section(writer, ".debug_str", plain, &contents->debug.strings);
 	}
 	add_section(writer, ".shstrtab", strings, &writer->section_names);
+}
+
+// In pieces, because gathering it all for libelf would take as much memory again.
+static bool write_text(int fd, const struct op_jo_packing *packing, const struct op_code_file *file)
+{
+	op_auto(op_buffer) struct op_buffer piece = { 0 };
+	uint64_t written = 0;
+
+	if (lseek(fd, OP_JO_BLOCK_ADDRESS, SEEK_SET) < 0)
+		return false;
+	op_vector_each(entry, &packing->entries) {
+		const struct op_code *code = op_code_file_code(file, entry->id);
+
+		if (!entry->has_bytes)
+			continue;
+		op_buffer_fixed(&piece, 0, entry->offset - written - piece.size);
+		op_buffer_add(&piece, code->bytes.data, code->bytes.size);
+		if (piece.failed)
+			op_out_of_memory();
+		if (piece.size < TEXT_PIECE_SIZE)
+			continue;
+		if (!op_write_all(fd, piece.data, piece.size))
+			return false;
+		written += piece.size;
+		op_buffer_clear(&piece);
+	}
+	return op_write_all(fd, piece.data, piece.size);
 }
 
 static bool write_elf(struct writer *writer, const struct contents *contents, uint16_t machine)
@@ -199,7 +226,8 @@ struct op_error *op_jo_write(const struct op_code_file *file, uint16_t machine, 
 	elf_version(EV_CURRENT);
 	errno = 0;
 	writer.elf = elf_begin(fd, ELF_C_WRITE, NULL);
-	if (!writer.elf || !write_elf(&writer, &contents, machine))
+	if (!writer.elf || !write_elf(&writer, &contents, machine) ||
+	    !write_text(fd, &contents.packing, file))
 		return errno ? op_error_sys(errno, "%s", elf_errmsg(-1)) :
 			       op_error_new("%s", elf_errmsg(-1));
 	if (contents.debug.truncated)
