@@ -22,6 +22,7 @@ enum op_file_kind {
 	OP_FILE_SAMPLES = 3,
 	OP_FILE_CODE = 4,
 	OP_FILE_LOG = 5,
+	OP_FILE_MEMORY = 6,
 };
 
 enum op_record_type {
@@ -55,6 +56,11 @@ enum op_record_type {
 	OP_RECORD_THREAD_NAME = 84,
 	OP_RECORD_EXITING = 85,
 	OP_RECORD_LOG_CLOSE = 86,
+	// Memory files.
+	OP_RECORD_MEMORY_PART = 100,
+	OP_RECORD_MEMORY_OWNER = 101,
+	OP_RECORD_MEMORY_SERIES = 102,
+	OP_RECORD_MEMORY_READING = 103,
 };
 
 void op_file_header_make(uint8_t header[OP_FILE_HEADER_SIZE], enum op_file_kind kind);

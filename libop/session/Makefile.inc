@@ -13,6 +13,10 @@ libop_a_SOURCES += \
 	%D%/code_file.h \
 	%D%/layout.c \
 	%D%/layout.h \
+	%D%/memory.c \
+	%D%/memory.h \
+	%D%/memory_writer.c \
+	%D%/memory_writer.h \
 	%D%/sample_columns.h \
 	%D%/sample_reader.c \
 	%D%/sample_reader.h \

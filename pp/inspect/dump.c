@@ -51,6 +51,11 @@ static const struct op_record_form our_forms[] = {
 	{ OP_RECORD_THREAD_NAME, "thread_name", "time:v tid:v name:s" },
 	{ OP_RECORD_EXITING, "exiting", "time:v" },
 	{ OP_RECORD_LOG_CLOSE, "log_close", "time:v reason:v" },
+	{ OP_RECORD_MEMORY_PART, "memory_part", "serial:v period:v" },
+	{ OP_RECORD_MEMORY_OWNER, "memory_owner",
+	  "id:v kind:v tgid:v start:v execs:v tid:v thread_start:v name:s cgroup:s executable:s" },
+	{ OP_RECORD_MEMORY_SERIES, "memory_series", "id:v owner:v measure:v qualifier:s" },
+	{ OP_RECORD_MEMORY_READING, "memory_reading", "time:v changes:* series:v value_plus_2:v" },
 	{ 0 }
 };
 
