@@ -30,7 +30,8 @@ print-lint-flags:
 		-I$(abs_top_srcdir)/pp/library -I$(abs_top_srcdir)/agents/opagent -isystem $(abs_builddir) \
 		-DOP_BINDIR='"$(bindir)"' -DOP_LIBDIR='"$(libdir)"'
 
-EXTRA_DIST += .npmrc package.json package-lock.json
+EXTRA_DIST += .npmrc eslint.config.mjs package.json package-lock.json
+EXTRA_DIST += agents/node/tsconfig.json pp/viewer/tsconfig.json
 EXTRA_DIST += bootstrap doc/examples $(TEST_FILES)
 TEST_FILES = %D%/bare-tree %D%/bench %D%/conftest.py %D%/e2e %D%/harness %D%/pytest.ini \
 	%D%/test_programs.py %D%/workloads

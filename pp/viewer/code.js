@@ -21,7 +21,8 @@ function listingSection({ kind, title, rows }, { event, last }, amounts) {
       element("td", { className: "text" }, text));
   });
   return element("section", { className: kind },
-    element("h3", {}, `${title} · ${formatAmount(event, sum, true)}`), element("table", {}, ...lines));
+    element("h3", {}, `${title} · ${formatAmount(event, sum, true)}`),
+    element("table", {}, ...lines));
 }
 
 export class CodeView {
@@ -40,17 +41,22 @@ export class CodeView {
     /** @type {Map<number, number>} */
     const amounts = new Map();
     places.forEach((marks, place) => {
-      for (const mark of marks) amounts.set(mark, (amounts.get(mark) ?? 0) + selected.last.places[place]);
+      for (const mark of marks)
+        amounts.set(mark, (amounts.get(mark) ?? 0) + selected.last.places[place]);
     });
-    this.chooser.replaceChildren(...ids.map((id) => new Option(functions[id].name, String(id), false, id === chosen)));
+    this.chooser.replaceChildren(
+      ...ids.map((id) => new Option(functions[id].name, String(id), false, id === chosen)));
     for (const kind of ["source", "assembly"]) {
-      const sections = listings.filter((listing) => listing.function === chosen && listing.kind === kind)
+      const sections = listings
+        .filter((listing) => listing.function === chosen && listing.kind === kind)
         .map((listing) => listingSection(listing, selected, amounts));
       const pane = byId(kind);
       pane.replaceChildren(...sections.length ? sections :
         [element("p", { className: "note" }, `The ${kind} of this function was not found.`)]);
       const hottest = /** @type {HTMLElement | null} */ (pane.querySelector(".hot"));
-      if (hottest) pane.scrollTop += hottest.getBoundingClientRect().top - pane.getBoundingClientRect().top - pane.clientHeight / 3;
+      if (hottest)
+        pane.scrollTop += hottest.getBoundingClientRect().top -
+          pane.getBoundingClientRect().top - pane.clientHeight / 3;
     }
   }
 }

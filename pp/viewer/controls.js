@@ -17,11 +17,13 @@ export class Controls {
     this.search = /** @type {HTMLInputElement} */ (byId("search"));
     document.title = `${title} – opscope`;
     byId("title").textContent = title;
-    byId("facts").textContent = [...profile.isComparison ? [sides.join(" → ")] : [], ...facts].join(" · ");
+    byId("facts").textContent =
+      [...profile.isComparison ? [sides.join(" → ")] : [], ...facts].join(" · ");
     byId("reductions").replaceChildren(...reductions.map((text) => element("p", {}, text)));
     byId("warnings").hidden = !warnings.length;
     byId("warnings").replaceChildren(
-      element("summary", {}, `${warnings.length} warning${warnings.length === 1 ? "" : "s"}: ${warnings[0]}`),
+      element("summary", {},
+        `${warnings.length} warning${warnings.length === 1 ? "" : "s"}: ${warnings[0]}`),
       ...warnings.map((text) => element("p", {}, text)));
     this.search.oninput = () => store.set({ search: this.search.value }, true);
     byId("range").onclick = () => store.set({ from: 0, to: 0 });
@@ -41,8 +43,10 @@ export class Controls {
     const select = /** @type {HTMLSelectElement} */ (byId(key));
     const entries = all ? [all, ...options] : options;
     const current = this.store.state[key];
-    select.replaceChildren(...entries.map(([value, label]) => new Option(label, String(value), false, value === current)));
-    /** @type {HTMLElement} */ (select.parentElement).hidden = options.length < 2 && select.selectedIndex < 1;
+    select.replaceChildren(...entries.map(([value, label]) =>
+      new Option(label, String(value), false, value === current)));
+    /** @type {HTMLElement} */ (select.parentElement).hidden =
+      options.length < 2 && select.selectedIndex < 1;
     select.onchange = () => this.store.set({ ...reset, [key]: entries[select.selectedIndex][0] });
   }
 
@@ -63,8 +67,10 @@ export class Controls {
     };
     const cgroups = [...new Set(processes.map(({ cgroup }) => cgroup))].filter(Boolean).sort();
     this.fill("event", events.map(({ name }, i) => [i, name]), null, {});
-    this.fill("cgroup", cgroups.map((name) => [name, name]), ["", "All"], { process: -1, thread: -1 });
-    this.fill("process", busiest({ ...state, process: -1, thread: -1 }, (thread) => threads[thread].process)
+    this.fill("cgroup", cgroups.map((name) => [name, name]), ["", "All"],
+      { process: -1, thread: -1 });
+    this.fill("process",
+      busiest({ ...state, process: -1, thread: -1 }, (thread) => threads[thread].process)
       .map((id) => [id, profile.processLabel(id)]), [-1, "All"], { thread: -1 });
     this.fill("thread", busiest({ ...state, thread: -1 }, (thread) => thread)
       .map((id) => [id, profile.threadLabel(id)]), [-1, "All"], {});
@@ -75,12 +81,16 @@ export class Controls {
     const { data } = this.profile;
     const { from, to } = this.store.state;
     const chip = (/** @type {number} */ share, /** @type {string} */ text) =>
-      element("span", { className: share >= WORRYING_SHARE ? "chip worrying" : "chip" }, `${share ? formatShare(share) : "0%"} ${text}`);
-    byId("amount").textContent = `${sides.map(({ all }) => formatAmount(event, all, true)).join(" → ")} of ${event.name}`;
-    byId("quality").replaceChildren(chip(data.lost, "lost"), chip(last.share(last.cut), "cut stacks"),
+      element("span", { className: share >= WORRYING_SHARE ? "chip worrying" : "chip" },
+        `${share ? formatShare(share) : "0%"} ${text}`);
+    byId("amount").textContent =
+      `${sides.map(({ all }) => formatAmount(event, all, true)).join(" → ")} of ${event.name}`;
+    byId("quality").replaceChildren(chip(data.lost, "lost"),
+      chip(last.share(last.cut), "cut stacks"),
       chip(last.share(last.unnamed), "unnamed"));
     byId("range").hidden = from >= to;
-    byId("range").textContent = `${formatMoment(data, from * data.step)} to ${formatMoment(data, to * data.step)} ✕`;
+    byId("range").textContent =
+      `${formatMoment(data, from * data.step)} to ${formatMoment(data, to * data.step)} ✕`;
   }
 
   /**
@@ -102,7 +112,8 @@ export class Controls {
       return [];
     }
     const matches = this.profile.data.functions.map(({ name }) => pattern.test(name));
-    result.textContent = `${formatShare(selected.last.share(selected.amountUnder(matches)))} matched`;
+    result.textContent =
+      `${formatShare(selected.last.share(selected.amountUnder(matches)))} matched`;
     return matches;
   }
 }

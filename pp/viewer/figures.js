@@ -63,7 +63,8 @@ export function neighboursOf(profile, nodes, id, callers) {
   };
   walkTree(profile, nodes.total, (node) => {
     const other = neighbourAt(node);
-    if (other >= 0 && !active[other]++) amounts.set(other, (amounts.get(other) ?? 0) + nodes.total[node]);
+    if (other >= 0 && !active[other]++)
+      amounts.set(other, (amounts.get(other) ?? 0) + nodes.total[node]);
   }, (node) => {
     if (neighbourAt(node) >= 0) active[neighbourAt(node)]--;
   });

@@ -93,7 +93,8 @@ export class FlameView {
     const fading = this.matches.length ? 0.35 : 1;
     if (!box.parent) return ["other", fading];
     // Neighbours of one category differ a little, so that their edges show.
-    if (!box.selected.profile.isComparison) return [box.category, fading * (1 - box.id * 7 % 5 * 0.05)];
+    if (!box.selected.profile.isComparison)
+      return [box.category, fading * (1 - box.id * 7 % 5 * 0.05)];
     const growth = box.change / box.width;
     if (Math.abs(growth) < 0.05) return ["other", fading];
     return [growth > 0 ? "grew" : "shrank", fading * Math.min(0.35 + Math.abs(growth), 1)];
@@ -101,11 +102,13 @@ export class FlameView {
 
   draw() {
     const { clientWidth, clientHeight, scrollTop } = this.scroller;
-    const pen = beginDrawing(this.canvas, clientWidth, Math.min(clientHeight, this.rows.length * ROW_HEIGHT));
+    const pen = beginDrawing(this.canvas, clientWidth,
+      Math.min(clientHeight, this.rows.length * ROW_HEIGHT));
     const colour = themeColours();
     const first = Math.floor(scrollTop / ROW_HEIGHT);
     const focused = this.canvas.matches(":focus-visible");
-    for (const { box, x, width } of this.rows.slice(first, first + clientHeight / ROW_HEIGHT + 2).flat()) {
+    const visible = this.rows.slice(first, first + clientHeight / ROW_HEIGHT + 2);
+    for (const { box, x, width } of visible.flat()) {
       const y = box.depth * ROW_HEIGHT - scrollTop;
       const [fill, strength] = this.colourOf(box);
       pen.globalAlpha = strength;
@@ -128,7 +131,8 @@ export class FlameView {
   labelOf(pen, box, room) {
     const name = this.nameOf(box);
     const fitted = fitText(pen, name, room);
-    return fitted === name ? name : fitText(pen, name.replace(/^(?:[a-z]\w*\.)+(?=[A-Z])/, ""), room);
+    return fitted === name ? name :
+      fitText(pen, name.replace(/^(?:[a-z]\w*\.)+(?=[A-Z])/, ""), room);
   }
 
   /** @param {Box} box */
@@ -149,7 +153,8 @@ export class FlameView {
       lines.push(figures(last, box.amount));
     }
     if (box.parent)
-      lines.push([CATEGORY_NAMES[box.category], profile.data.functions[box.id].image].filter(Boolean).join(", in "));
+      lines.push([CATEGORY_NAMES[box.category],
+        profile.data.functions[box.id].image].filter(Boolean).join(", in "));
     return lines;
   }
 

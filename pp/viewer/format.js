@@ -13,7 +13,8 @@ export function formatBytes(bytes) {
 export function formatDuration(nanoseconds) {
   if (nanoseconds >= 1e9) return `${(nanoseconds / 1e9).toFixed(2)} s`;
   if (nanoseconds >= 1e6) return `${(nanoseconds / 1e6).toFixed(1)} ms`;
-  return nanoseconds >= 1e3 ? `${(nanoseconds / 1e3).toFixed(1)} µs` : `${Math.round(nanoseconds)} ns`;
+  return nanoseconds >= 1e3 ? `${(nanoseconds / 1e3).toFixed(1)} µs` :
+    `${Math.round(nanoseconds)} ns`;
 }
 
 /**

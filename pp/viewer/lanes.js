@@ -25,15 +25,18 @@ export function activityLanes(profile, state, bucketsPerColumn) {
   const { samples, contexts, threads, buckets } = profile.data;
   const columns = Math.ceil(buckets / bucketsPerColumn);
   const chosen = chosenContexts(profile, { ...state, thread: -1 });
-  const processes = new Set(contexts.filter((_, i) => chosen[i]).map(({ thread }) => threads[thread].process));
+  const processes = new Set(
+    contexts.filter((_, i) => chosen[i]).map(({ thread }) => threads[thread].process));
   const byThread = processes.size < 2;
   const ownerOf = contexts.map(({ thread }) => byThread ? thread : threads[thread].process);
   /** @type {Map<number, number>} */
   const amounts = new Map();
   samples.context.forEach((context, i) => {
-    if (chosen[context]) amounts.set(ownerOf[context], (amounts.get(ownerOf[context]) ?? 0) + samples.amount[i]);
+    if (chosen[context])
+      amounts.set(ownerOf[context], (amounts.get(ownerOf[context]) ?? 0) + samples.amount[i]);
   });
-  const owners = [...amounts].sort((a, b) => b[1] - a[1]).slice(0, LANE_LIMIT).map(([owner]) => owner);
+  const owners = [...amounts].sort((a, b) => b[1] - a[1]).slice(0, LANE_LIMIT)
+    .map(([owner]) => owner);
   if (byThread && amounts.has(state.thread) && !owners.includes(state.thread))
     owners[LANE_LIMIT - 1] = state.thread;
 
@@ -72,7 +75,8 @@ export function memoryLanes(profile, state) {
     peak: series.bytes.reduce((/** @type {number} */ peak, bytes) => Math.max(peak, bytes ?? 0), 0),
   }));
   const largest = lanes.filter(({ process }) => process >= 0 &&
-    (!state.cgroup || processes[process].cgroup === state.cgroup)).sort((a, b) => b.peak - a.peak)[0];
+    (!state.cgroup || processes[process].cgroup === state.cgroup))
+      .sort((a, b) => b.peak - a.peak)[0];
   const chosen = state.thread >= 0 ? threads[state.thread].process : state.process;
   const shown = chosen >= 0 ? chosen : largest?.process;
   return [...lanes.filter(({ process }) => process === shown),

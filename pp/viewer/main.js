@@ -77,7 +77,8 @@ class Viewer {
   /** @param {KeyboardEvent} key */
   onKey(key) {
     const view = Object.keys(this.views)[Number(key.key) - 1];
-    if (key.ctrlKey || key.metaKey || key.altKey || /** @type {Element} */ (key.target).matches("input, select")) return;
+    if (key.ctrlKey || key.metaKey || key.altKey ||
+      /** @type {Element} */ (key.target).matches("input, select")) return;
     if (key.key === "/") byId("search").focus();
     else if (key.key === "i") byId("inverted").click();
     else if (view) this.store.set({ view });
@@ -93,5 +94,6 @@ if (loaded.data.samples.node.length) {
   byId("message").hidden = true;
   viewer.start();
 } else {
-  byId("message").textContent = "This recording has no samples. The program may have ended at once, or only waited.";
+  byId("message").textContent =
+    "This recording has no samples. The program may have ended at once, or only waited.";
 }

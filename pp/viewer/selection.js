@@ -51,7 +51,8 @@ export class Selected {
     this.first = this.sides[0];
     this.last = this.sides[sides.length - 1];
     for (let i = 0; i < samples.node.length; i++) {
-      if (!chosen[samples.context[i]] || samples.bucket[i] < from || samples.bucket[i] >= to) continue;
+      if (!chosen[samples.context[i]] || samples.bucket[i] < from || samples.bucket[i] >= to)
+        continue;
       const context = contexts[samples.context[i]];
       const sums = this.sides[context.side];
       const amount = samples.amount[i];
@@ -63,7 +64,8 @@ export class Selected {
     }
     for (const { self, total } of this.sides) {
       total.set(self);
-      for (let node = total.length - 1; node > 0; node--) total[profile.parent[node]] += total[node];
+      for (let node = total.length - 1; node > 0; node--)
+        total[profile.parent[node]] += total[node];
     }
   }
 

@@ -32,10 +32,12 @@ export class TableView {
   show(selected, matches) {
     const { sort } = this.store.state;
     const focusKey = /** @type {HTMLElement} */ (document.activeElement).dataset.key;
-    if (selected !== this.selected) this.sides = selected.sides.map((side) => amountsByFunction(selected.profile, side));
+    if (selected !== this.selected)
+      this.sides = selected.sides.map((side) => amountsByFunction(selected.profile, side));
     this.selected = selected;
     const columns = this.columnsOf(selected);
-    const { key, value } = columns.find((column) => column.key === sort.replace("-", "")) ?? columns[0];
+    const { key, value } =
+      columns.find((column) => column.key === sort.replace("-", "")) ?? columns[0];
     const direction = sort.startsWith("-") ? -1 : 1;
     const ids = [...selected.profile.data.functions.keys()]
       .filter((id) => this.sides.some(({ total }) => total[id]) && (matches[id] ?? true))
@@ -50,9 +52,11 @@ export class TableView {
     byId("functions-note").textContent = ids.length > ROW_LIMIT ?
       `The first ${ROW_LIMIT} of ${ids.length} functions. Search to find the others.` :
       `${ids.length} function${ids.length === 1 ? "" : "s"}`;
-    byId("neighbours").replaceChildren(...chosen === undefined ? [] : this.neighbours(selected, chosen));
+    byId("neighbours").replaceChildren(
+      ...chosen === undefined ? [] : this.neighbours(selected, chosen));
     // The focused button has just been replaced by its like.
-    if (focusKey) /** @type {HTMLElement | null} */ (document.querySelector(`[data-key="${focusKey}"]`))?.focus();
+    const successor = document.querySelector(`[data-key="${focusKey}"]`);
+    if (successor instanceof HTMLElement) successor.focus();
   }
 
   /**
@@ -68,15 +72,21 @@ export class TableView {
       const change = (/** @type {number} */ id) => share(id) - first.share(before[key][id]);
       /** @type {Column} */
       const changes = { key: `${key}Change`, title: "Change", value: change, cell: (id) =>
-        element("td", { className: `figure ${change(id) > 0 ? "up" : "down"}` }, change(id) ? formatChange(change(id)) : "") };
+        element("td", { className: `figure ${change(id) > 0 ? "up" : "down"}` },
+          change(id) ? formatChange(change(id)) : "") };
       return [
-        { key, title, value: share, cell: (id) => element("td", { className: "figure" }, formatAmount(event, after[key][id])) },
-        { key: `${key}Share`, title: "%", value: share, cell: (id) => barCell(formatShare(share(id)), share(id)) },
+        { key, title, value: share,
+          cell: (id) =>
+            element("td", { className: "figure" }, formatAmount(event, after[key][id])) },
+        { key: `${key}Share`, title: "%", value: share,
+          cell: (id) => barCell(formatShare(share(id)), share(id)) },
         ...profile.isComparison ? [changes] : []];
     };
     return [...figures("self", "Self"), ...figures("total", "Total"),
-      { key: "name", title: "Function", value: (id) => functions[id].name, cell: (id) => this.nameCell(functions[id].name, id) },
-      { key: "image", title: "Image", value: (id) => functions[id].image, cell: (id) => element("td", { className: "image" }, functions[id].image) }];
+      { key: "name", title: "Function", value: (id) => functions[id].name,
+        cell: (id) => this.nameCell(functions[id].name, id) },
+      { key: "image", title: "Image", value: (id) => functions[id].image,
+        cell: (id) => element("td", { className: "image" }, functions[id].image) }];
   }
 
   /**
@@ -86,7 +96,8 @@ export class TableView {
   heading({ key, title }, direction) {
     const isText = key === "name" || key === "image";
     const descending = direction ? direction > 0 : !isText;
-    const button = element("button", { onclick: () => this.store.set({ sort: (descending ? "-" : "") + key }) }, title);
+    const button = element("button",
+      { onclick: () => this.store.set({ sort: (descending ? "-" : "") + key }) }, title);
     button.dataset.key = key;
     return element("th", { className: isText ? key : "figure",
       ariaSort: ["descending", "none", "ascending"][direction + 1] }, button);
@@ -97,7 +108,8 @@ export class TableView {
    * @param {number} id
    */
   nameCell(name, id) {
-    const button = element("button", { title: name, onclick: () => this.store.set({ function: id }) }, name);
+    const button = element("button",
+      { title: name, onclick: () => this.store.set({ function: id }) }, name);
     button.dataset.key = `function-${id}`;
     return element("td", { className: "name" }, button);
   }
@@ -110,13 +122,18 @@ export class TableView {
     const { functions, listings } = profile.data;
     const total = this.sides[this.sides.length - 1].total[id];
     const list = (/** @type {boolean} */ callers) => {
-      const rows = neighboursOf(profile, last, id, callers).slice(0, NEIGHBOUR_LIMIT).map(([other, amount]) =>
+      const rows = neighboursOf(profile, last, id, callers).slice(0, NEIGHBOUR_LIMIT)
+        .map(([other, amount]) =>
         element("tr", {}, element("td", { className: "figure" }, formatAmount(event, amount)),
-          barCell(formatShare(amount / total), amount / total), this.nameCell(functions[other].name, other)));
+          barCell(formatShare(amount / total), amount / total),
+            this.nameCell(functions[other].name, other)));
       return [element("h3", {}, callers ? "Called by" : "Calls"), rows.length ?
-        element("table", { id: callers ? "callers" : "callees" }, ...rows) : element("p", { className: "note" }, "Nothing")];
+        element("table", { id: callers ? "callers" : "callees" }, ...rows) :
+        element("p", { className: "note" }, "Nothing")];
     };
-    const toCode = element("button", { className: "plain", onclick: () => this.store.set({ view: "code", function: id }) }, "Show its code");
+    const toCode = element("button",
+      { className: "plain", onclick: () => this.store.set({ view: "code", function: id }) },
+      "Show its code");
     toCode.hidden = !listings.some((listing) => listing.function === id);
     return [element("h2", {}, functions[id].name), toCode, ...list(true), ...list(false)];
   }

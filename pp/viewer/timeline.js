@@ -90,7 +90,8 @@ export class TimelineView {
       if ("peak" in lane) pen.fillText(`peak ${formatBytes(lane.peak)}`, 0, bottom - 8);
     });
     const { from, to } = this.store.state;
-    const [start, end] = this.drag ? [...this.drag].sort((a, b) => a - b) : [this.xOf(from), this.xOf(to)];
+    const [start, end] = this.drag ? [...this.drag].sort((a, b) => a - b) :
+      [this.xOf(from), this.xOf(to)];
     if (start >= end) return;
     pen.fillStyle = colour("veil");
     pen.fillRect(this.left, AXIS_HEIGHT, start - this.left, height);
@@ -115,7 +116,8 @@ export class TimelineView {
       pen.fillStyle = colour("rule");
       pen.fillRect(x, 2, 1, height);
       pen.fillStyle = colour("faint");
-      pen.fillText(fitText(pen, formatMoment(data, time), this.left + this.width - x - 4), x + 4, 9);
+      pen.fillText(fitText(pen, formatMoment(data, time), this.left + this.width - x - 4),
+        x + 4, 9);
     }
   }
 
@@ -151,7 +153,8 @@ export class TimelineView {
    * @param {number} height
    */
   drawMemory(pen, colour, { times, bytes, peak }, base, height) {
-    const xAt = (/** @type {number} */ i) => Math.round(this.xOf((times[i] ?? Infinity) / this.profile.data.step));
+    const xAt = (/** @type {number} */ i) =>
+      Math.round(this.xOf((times[i] ?? Infinity) / this.profile.data.step));
     bytes.forEach((value, i) => {
       if (value === null) return;
       const top = base - height * value / (peak || 1);
@@ -174,7 +177,8 @@ export class TimelineView {
     const moment = formatMoment(data, Math.round(time));
     if ("peak" in lane) {
       const bytes = lane.bytes[lane.times.findLastIndex((start) => start <= time)];
-      return [lane.label, `${moment}: ${typeof bytes === "number" ? formatBytes(bytes) : "no reading"}`];
+      return [lane.label,
+        `${moment}: ${typeof bytes === "number" ? formatBytes(bytes) : "no reading"}`];
     }
     const event = data.events[this.store.state.event];
     const amount = lane.sums[Math.floor(this.bucketAt(x) / this.bucketsPerColumn)] ?? 0;
@@ -216,12 +220,14 @@ export class TimelineView {
     const { buckets } = this.profile.data;
     const { from, to } = this.store.state;
     const step = Math.ceil(buckets / KEY_STEPS);
-    const move = key.altKey ? 0 : step * (Number(key.key === "ArrowRight") - Number(key.key === "ArrowLeft"));
+    const move = key.altKey ? 0 :
+      step * (Number(key.key === "ArrowRight") - Number(key.key === "ArrowLeft"));
     const shift = Math.min(Math.max(move, -from), buckets - to);
     if (key.key === "Escape") this.store.set({ from: 0, to: 0 });
     else if (!move) return;
     else if (from >= to) this.store.set({ from: 0, to: step });
-    else if (key.shiftKey) this.store.set({ to: Math.min(Math.max(to + move, from + 1), buckets) }, true);
+    else if (key.shiftKey)
+      this.store.set({ to: Math.min(Math.max(to + move, from + 1), buckets) }, true);
     else this.store.set({ from: from + shift, to: to + shift }, true);
     key.preventDefault();
   }
