@@ -4,18 +4,20 @@
 
 enum { FIRST_BLOCK_SIZE = 256, BLOCK_DOUBLINGS = 10 };
 
-static uint32_t *probe(const struct op_intern *table, const void *key, size_t size, uint32_t hash)
+static struct op_intern_slot *probe(const struct op_intern *table, const void *key, size_t size,
+				    uint32_t hash)
 {
 	size_t mask = table->slots.count - 1;
 
 	for (size_t at = hash & mask;; at = (at + 1) & mask) {
-		uint32_t *slot = &table->slots.items[at];
+		struct op_intern_slot *slot = &table->slots.items[at];
 
-		if (!*slot)
+		if (!slot->id)
 			return slot;
-		const struct op_intern_entry *entry = &table->entries.items[*slot - 1];
-		if (entry->hash == hash && entry->size == size &&
-		    (!size || !memcmp(entry->data, key, size)))
+		if (slot->hash != hash)
+			continue;
+		const struct op_intern_entry *entry = &table->entries.items[slot->id - 1];
+		if (entry->size == size && (!size || !memcmp(entry->data, key, size)))
 			return slot;
 	}
 }
@@ -29,9 +31,10 @@ static void grow(struct op_intern *table)
 	for (size_t i = 0; i < table->entries.count; i++) {
 		size_t at = table->entries.items[i].hash & (count - 1);
 
-		while (table->slots.items[at])
+		while (table->slots.items[at].id)
 			at = (at + 1) & (count - 1);
-		table->slots.items[at] = i + 1;
+		table->slots.items[at] =
+			(struct op_intern_slot){ i + 1, table->entries.items[i].hash };
 	}
 }
 
@@ -59,18 +62,18 @@ uint32_t op_intern_add(struct op_intern *table, const void *key, size_t size)
 
 	if (table->entries.count >= table->slots.count / 2)
 		grow(table);
-	uint32_t *slot = probe(table, key, size, hash);
-	if (!*slot) {
+	struct op_intern_slot *slot = probe(table, key, size, hash);
+	if (!slot->id) {
 		struct op_intern_entry entry = { store(table, key, size), size, hash };
 
-		*slot = op_vector_push(&table->entries, entry) + 1;
+		*slot = (struct op_intern_slot){ op_vector_push(&table->entries, entry) + 1, hash };
 	}
-	return *slot;
+	return slot->id;
 }
 
 uint32_t op_intern_find(const struct op_intern *table, const void *key, size_t size)
 {
-	return table->entries.count ? *probe(table, key, size, op_hash(key, size)) : 0;
+	return table->entries.count ? probe(table, key, size, op_hash(key, size))->id : 0;
 }
 
 void op_intern_cleanup(struct op_intern *table)

@@ -10,9 +10,15 @@ struct op_intern_entry {
 	uint32_t hash;
 };
 
+// The hash is here too, so that a probe reads only the entry that it is after.
+struct op_intern_slot {
+	uint32_t id; // 0 marks a free slot
+	uint32_t hash;
+};
+
 struct op_intern {
 	OP_VECTOR(struct op_intern_entry) entries; // id - 1
-	op_u32_vector slots;
+	OP_VECTOR(struct op_intern_slot) slots;
 	op_strings blocks;
 	char *spare;
 	size_t spare_size;

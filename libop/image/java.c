@@ -99,6 +99,8 @@ char *op_java_normalize(const char *name)
 	char *out = result;
 	bool generated = false;
 
+	if (!strstr(name, "0x") && !strstr(name, "Lambda"))
+		return result;
 	for (const char *at = name; *at;) {
 		const char *counter = *at == '$' ? op_after_prefix(at, "$$Lambda$") : NULL;
 		size_t digits = counter ? strspn(counter, DIGITS) : 0;

@@ -235,16 +235,13 @@ uint32_t op_profile_add_symbol(struct op_profile *profile, const struct op_profi
 	return id;
 }
 
-uint32_t op_profile_add_line(struct op_profile *profile, const struct op_profile_line *line)
+uint32_t op_profile_add_kept_line(struct op_profile *profile, const struct op_profile_line *line)
 {
-	const char *file = op_profile_string(profile, line->file);
 	uint32_t id = ID_OF(&profile->index->lines, op_pair(line->function, line->caller),
-			    (uintptr_t)file, op_pair(line->line, line->discriminator));
+			    (uintptr_t)line->file, op_pair(line->line, line->discriminator));
 
-	if (id == profile->lines.count) {
+	if (id == profile->lines.count)
 		op_vector_push(&profile->lines, *line);
-		profile->lines.items[id].file = file;
-	}
 	return id;
 }
 

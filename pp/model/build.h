@@ -23,7 +23,8 @@ uint32_t op_profile_add_jit_image(struct op_profile *profile, uint32_t process);
 uint32_t op_profile_add_function(struct op_profile *profile, uint32_t image, enum op_naming naming,
 				 const char *name);
 uint32_t op_profile_add_symbol(struct op_profile *profile, const struct op_profile_symbol *symbol);
-uint32_t op_profile_add_line(struct op_profile *profile, const struct op_profile_line *line);
+// The line's file must come from this profile's op_profile_string(), which spares a lookup.
+uint32_t op_profile_add_kept_line(struct op_profile *profile, const struct op_profile_line *line);
 uint32_t op_profile_add_location(struct op_profile *profile, struct op_profile_location location);
 // The location of a symbol as a whole.
 uint32_t op_profile_add_entry(struct op_profile *profile, uint32_t symbol);
@@ -58,6 +59,15 @@ void op_profile_add_call(struct op_profile *profile, const struct op_profile_sam
 // `denominator` must then be multiplied by `*factor` before they are added.
 OP_CHECK struct op_error *op_profile_share_denominator(struct op_profile *profile,
 						       uint64_t denominator, uint64_t *factor);
+
+static inline uint32_t op_profile_add_line(struct op_profile *profile,
+					   const struct op_profile_line *line)
+{
+	struct op_profile_line kept = *line;
+
+	kept.file = op_profile_string(profile, line->file);
+	return op_profile_add_kept_line(profile, &kept);
+}
 
 static inline uint64_t op_greatest_common_divisor(uint64_t a, uint64_t b)
 {

@@ -31,11 +31,19 @@ struct compilation {
 	size_t range_count;
 };
 
+// What the profile holds of a method. Each part is filled in when a frame first needs it.
+struct method_facts {
+	uint32_t function;
+	uint32_t interpreted; // a symbol
+	uint32_t first_line; // known once `file` is
+	const char *file;
+};
+
 // What is derived from one reading of the file.
 struct contents {
 	struct op_code_file file;
 	OP_VECTOR(struct compilation) compilations; // alongside file.code
-	op_u32_vector functions; // alongside file.methods; 0 until a frame needs one
+	OP_VECTOR(struct method_facts) methods; // alongside file.methods
 	OP_VECTOR(struct scope_node) nodes;
 	OP_VECTOR(struct scope_range) ranges;
 	struct op_ranges late; // to an index in file.code
@@ -80,7 +88,7 @@ static void forget(struct op_jit_frames *jit)
 
 	op_code_file_cleanup(&contents->file);
 	op_vector_cleanup(&contents->compilations);
-	op_vector_cleanup(&contents->functions);
+	op_vector_cleanup(&contents->methods);
 	op_vector_cleanup(&contents->nodes);
 	op_vector_cleanup(&contents->ranges);
 	op_ranges_cleanup(&contents->late);
@@ -156,7 +164,7 @@ static bool refresh(struct op_jit_frames *jit)
 	op_vector_each(code, &contents->file.code)
 		op_vector_push(&contents->compilations,
 			       (struct compilation){ .id = code->id, .size = code->size });
-	op_vector_extend(&contents->functions, contents->file.methods.count);
+	op_vector_extend(&contents->methods, contents->file.methods.count);
 	op_vector_extend(&contents->nodes, 1);
 	index_late_code(contents);
 	spread_doubt(contents);
@@ -177,10 +185,14 @@ static uint32_t add_function(struct op_jit_frames *jit, const char *name)
 	return op_profile_add_function(jit->profile, jit->image, OP_NAMED, stable);
 }
 
+static struct method_facts *facts_of(struct op_jit_frames *jit, const struct op_method *method)
+{
+	return &jit->contents.methods.items[method - jit->contents.file.methods.items];
+}
+
 static uint32_t function_of(struct op_jit_frames *jit, const struct op_method *method)
 {
-	uint32_t *function =
-		&jit->contents.functions.items[method - jit->contents.file.methods.items];
+	uint32_t *function = &facts_of(jit, method)->function;
 
 	if (!*function)
 		*function = add_function(jit, method->name);
@@ -192,12 +204,17 @@ static uint32_t add_line(struct op_jit_frames *jit, uint32_t function, uint32_t 
 {
 	struct op_profile_line line = { .function = function, .caller = caller, .file = "" };
 
-	if (method) {
-		line.file = method->file;
-		line.line = op_method_line(method, position);
-		line.function_line = op_method_line(method, -1);
+	if (!method)
+		return op_profile_add_line(jit->profile, &line);
+	struct method_facts *facts = facts_of(jit, method);
+	if (!facts->file) {
+		facts->file = op_profile_string(jit->profile, method->file);
+		facts->first_line = op_method_line(method, -1);
 	}
-	return op_profile_add_line(jit->profile, &line);
+	line.file = facts->file;
+	line.line = op_method_line(method, position);
+	line.function_line = facts->first_line;
+	return op_profile_add_kept_line(jit->profile, &line);
 }
 
 static void decode_scopes(struct contents *contents, const struct op_code *code,
@@ -355,16 +372,19 @@ uint32_t op_jit_method_location(struct op_jit_frames *jit, uint32_t method, int6
 		found = op_code_file_method(&jit->contents.file, method);
 	if (!found)
 		return 0;
-	struct op_profile_symbol symbol = { .function = function_of(jit, found),
-					    .origin = OP_ORIGIN_INTERPRETED,
-					    .file = found->file,
-					    .line = op_method_line(found, -1) };
-	struct op_profile_location location = { 0 };
+	struct method_facts *facts = facts_of(jit, found);
+	if (!facts->interpreted) {
+		struct op_profile_symbol symbol = { .function = function_of(jit, found),
+						    .origin = OP_ORIGIN_INTERPRETED,
+						    .file = found->file,
+						    .line = op_method_line(found, -1) };
 
-	location.symbol = op_profile_add_symbol(jit->profile, &symbol);
+		facts->interpreted = op_profile_add_symbol(jit->profile, &symbol);
+	}
+	struct op_profile_location location = { .symbol = facts->interpreted };
 	if (detail & (OP_LOAD_ADDRESSES | OP_LOAD_LINES))
 		location.offset = position;
 	if (detail & OP_LOAD_LINES)
-		location.line = add_line(jit, symbol.function, 0, found, position);
+		location.line = add_line(jit, facts->function, 0, found, position);
 	return op_profile_add_location(jit->profile, location);
 }

@@ -2,7 +2,7 @@
 
 #include <inttypes.h>
 
-#include "libop/base/hash.h"
+#include "libop/base/map.h"
 #include "pp/model/build.h"
 
 enum { BATCH = 256 };
@@ -14,6 +14,7 @@ struct copier {
 	const uint32_t *images;
 	uint32_t *events, *functions, *symbols, *lines, *locations, *nodes;
 	uint32_t *processes, *threads, *labels, *contexts;
+	struct op_map files; // from the address of a string in `from` to its copy in `to`
 };
 
 static void copier_cleanup(struct copier *copier)
@@ -25,6 +26,7 @@ static void copier_cleanup(struct copier *copier)
 
 	for (size_t i = 0; i < OP_LENGTH(arrays); i++)
 		free(arrays[i]);
+	op_map_cleanup(&copier->files);
 }
 
 static uint32_t copy_function(struct copier *copier, uint32_t id)
@@ -76,10 +78,16 @@ static uint32_t copy_symbol(struct copier *copier, uint32_t id)
 static uint32_t copy_line(struct copier *copier, uint32_t id)
 {
 	struct op_profile_line line = copier->from->lines.items[id];
+	const char *file = op_map_get_pointer(&copier->files, (uintptr_t)line.file);
 
+	if (!file) {
+		file = op_profile_string(copier->to, line.file);
+		op_map_put_pointer(&copier->files, (uintptr_t)line.file, file);
+	}
+	line.file = file;
 	line.function = copier->functions[line.function];
 	line.caller = copier->lines[line.caller];
-	return op_profile_add_line(copier->to, &line);
+	return op_profile_add_kept_line(copier->to, &line);
 }
 
 static uint32_t copy_location(struct copier *copier, uint32_t id)
