@@ -38,7 +38,7 @@ static inline uint32_t random_location(struct op_profile *profile, uint64_t *see
 static inline uint32_t random_context(struct op_profile *profile, uint64_t *seed)
 {
 	static const struct op_event_info events[] = {
-		{ .name = "cpu",
+		{ .name = "cpu-clock",
 		  .unit = OP_UNIT_NANOSECONDS,
 		  .flags = OP_EVENT_SAMPLED,
 		  .period = 1000 },

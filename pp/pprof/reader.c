@@ -16,7 +16,7 @@ enum { FRAME_LIMIT = 16 << 20, ENTRY_LIMIT = 8 << 20 };
 
 struct column {
 	const char *name;
-	uint32_t event;
+	uint32_t event; // 0 if it only counts another's samples
 	uint64_t scale; // from the file's unit to the event's
 	uint64_t period; // in the file's unit, or 0
 	size_t counter; // the column that counts this one's samples, + 1
@@ -110,34 +110,70 @@ static enum op_unit parse_unit(const char *name, uint64_t *scale)
 	return OP_UNIT_COUNT;
 }
 
-static void add_event(struct reader *reader, size_t index)
+static bool has_period(struct reader *reader, size_t index)
 {
 	const Pprof__Profile *header = reader->tables.header;
 	const Pprof__ValueType *periodic = header->period_type;
+
+	return periodic && op_equal(text_at(reader, periodic->type), reader->columns[index].name) &&
+	       op_equal(text_at(reader, periodic->unit),
+			text_at(reader, header->sample_types[index]->unit));
+}
+
+static void find_counter(struct reader *reader, size_t index)
+{
+	struct column *column = &reader->columns[index];
+	op_auto_free char *own = op_format("%s_" OP_PPROF_SAMPLES, column->name);
+	bool periodic = has_period(reader, index) || op_equal(column->name, "cpu");
+
+	if (op_equal(column->name, OP_PPROF_SAMPLES) ||
+	    op_has_suffix(column->name, "_" OP_PPROF_SAMPLES))
+		return;
+	for (size_t i = 0; i < reader->tables.header->n_sample_types; i++)
+		if (op_equal(reader->columns[i].name, own) ||
+		    (periodic && !column->counter &&
+		     op_equal(reader->columns[i].name, OP_PPROF_SAMPLES)))
+			column->counter = i + 1;
+}
+
+// The column whose event holds this one's values: the one that it counts, or else itself.
+static size_t owner_of(const struct reader *reader, size_t index)
+{
+	for (size_t i = 0; i < reader->tables.header->n_sample_types; i++)
+		if (reader->columns[i].counter == index + 1)
+			return i;
+	return index;
+}
+
+// The CPU clock gets our name for it, so that it merges and compares with our recordings.
+static const char *event_name(const char *type)
+{
+	if (op_equal(type, "cpu"))
+		return "cpu-clock";
+	return *type ? type : "unnamed";
+}
+
+static void add_event(struct reader *reader, size_t index)
+{
+	const Pprof__Profile *header = reader->tables.header;
 	struct column *column = &reader->columns[index];
 	const char *unit = text_at(reader, header->sample_types[index]->unit);
-	struct op_event_info event = { .name = *column->name ? column->name : "unnamed",
+	struct op_event_info event = { .name = event_name(column->name),
 				       .description = "imported from pprof",
 				       .unit = parse_unit(unit, &column->scale),
 				       .flags = OP_EVENT_USER | OP_EVENT_KERNEL | OP_EVENT_STACKS,
 				       .unit_mask_text = "" };
-	bool has_period = periodic && op_equal(text_at(reader, periodic->type), column->name) &&
-			  op_equal(text_at(reader, periodic->unit), unit);
-	op_auto_free char *counter = op_format("%s_" OP_PPROF_SAMPLES, column->name);
 	uint32_t twin = 0;
 
 	for (size_t i = 0; i < header->n_sample_types; i++) {
 		const struct column *other = &reader->columns[i];
 
-		twin += other->event && op_equal(other->name, column->name);
-		if (op_equal(other->name, counter) ||
-		    (has_period && op_equal(other->name, OP_PPROF_SAMPLES)))
-			column->counter = i + 1;
+		twin += other->event && op_equal(event_name(other->name), event.name);
 	}
 	if (op_equal(column->name, OP_PPROF_SAMPLES) ||
 	    op_has_suffix(column->name, "_" OP_PPROF_SAMPLES))
 		column->period = event.unit == OP_UNIT_COUNT;
-	else if (has_period && header->period > 0 && event.unit != OP_UNIT_BYTES)
+	else if (has_period(reader, index) && header->period > 0 && event.unit != OP_UNIT_BYTES)
 		column->period = header->period;
 	// Only a clock's period is sure to be what each sample weighs.
 	if (event.unit == OP_UNIT_NANOSECONDS || column->period == 1)
@@ -159,9 +195,12 @@ static void add_events(struct reader *reader)
 		if (*preferred && op_equal(reader->columns[i].name, preferred))
 			first = i;
 	}
+	for (size_t i = 0; i < header->n_sample_types; i++)
+		find_counter(reader, i);
+	first = owner_of(reader, first);
 	add_event(reader, first);
 	for (size_t i = 0; i < header->n_sample_types; i++)
-		if (i != first)
+		if (i != first && owner_of(reader, i) == i)
 			add_event(reader, i);
 }
 
@@ -365,7 +404,7 @@ static struct op_error *add_sample(struct reader *reader, struct op_bytes bytes)
 		uint64_t value = sample->values[i];
 		uint64_t total;
 
-		if (!value)
+		if (!value || !column->event)
 			continue;
 		if (__builtin_mul_overflow(value, column->scale, &ours.weight) ||
 		    __builtin_add_overflow(ours.weight, profile->events.items[column->event].weight,
@@ -405,7 +444,8 @@ struct op_error *op_pprof_read(struct op_profile *profile, struct op_bytes file)
 	profile->recording.elapsed = OP_MAX(reader.tables.header->duration, 0);
 	profile->recording.measured = profile->recording.elapsed;
 	op_vector_each(event, &profile->events)
-		if (op_equal(event->info.name, "cpu") && event->info.unit == OP_UNIT_NANOSECONDS)
+		if (op_equal(event->info.name, event_name("cpu")) &&
+		    event->info.unit == OP_UNIT_NANOSECONDS)
 			profile->recording.cpu_time = event->weight;
 	return NULL;
 }

@@ -81,18 +81,21 @@ def test_a_recording_comes_back_whole(shell, program):
     for file in "out.pprof", "plain":
         shell.run("opimport", f"--session-dir={file}.d", file)
         assert stacks(shell, "--threads", f"--session-dir={file}.d") == stacks(shell, "--threads")
+    assert "+0.00%" in shell.run("opsession", "diff", "current", "plain.d").stdout
 
 
 def test_profiles_from_go_keep_their_totals(shell):
     go(shell, "run", WORKLOADS / "self_profiled.go")
     for name in "cpu", "heap":
         shell.run("opimport", f"--session-dir={name}", f"{name}.pprof")
-    for name, event, index, unit in (("cpu", "cpu", "samples", ""),
-                                     ("cpu", "samples", "samples", ""),
+    for name, event, index, unit in (("cpu", "cpu-clock", "samples", ""),
                                      ("heap", "alloc_objects", "alloc_objects", ""),
                                      ("heap", "inuse_space", "inuse_space", "B")):
         theirs = pprof_leaves(shell, f"{name}.pprof", index, unit)
         assert theirs and our_leaves(shell, f"--session-dir={name}", f"event:{event}") == theirs
+    counted = sum(pprof_leaves(shell, "cpu.pprof", "samples").values())
+    header = shell.run("opreport", "--session-dir=cpu").stdout
+    assert header.count("Counted ") == 1 and f" {counted} samples" in header
     shell.run("opexport", "--session-dir=cpu", "-o", "again.pprof")
     assert pprof_leaves(shell, "again.pprof", "cpu", "ns") == \
         pprof_leaves(shell, "cpu.pprof", "cpu", "ns")
