@@ -37,9 +37,14 @@ struct op_code_place *op_function_places(const struct op_profile *profile)
 	for (size_t i = 0; i < profile->functions.count; i++)
 		places[i].file = "";
 	// A function that was only ever inlined has no address.
-	op_vector_each(line, &profile->lines)
-		places[line->function] =
-			(struct op_code_place){ 0, line->file, line->function_line };
+	op_vector_each(line, &profile->lines) {
+		struct op_code_place *place = &places[line->function];
+		// Imports may not say where a function begins, so its first sampled line stands in.
+		uint32_t first = line->function_line ?: line->line;
+
+		if (!place->line || (first && first < place->line))
+			*place = (struct op_code_place){ 0, line->file, first };
+	}
 	op_vector_each(sample, &profile->samples)
 		op_weight_add(&counts[op_sample_leaf(profile, sample)->symbol], sample->count);
 	for (size_t id = 1; id < profile->symbols.count; id++) {
@@ -47,7 +52,9 @@ struct op_code_place *op_function_places(const struct op_profile *profile)
 
 		if (counts[id] >= most[symbol->function]) {
 			most[symbol->function] = counts[id];
-			places[symbol->function] = symbol_place(symbol);
+			places[symbol->function].address = symbol->address;
+			if (symbol->line || !places[symbol->function].line)
+				places[symbol->function] = symbol_place(symbol);
 		}
 	}
 	return places;

@@ -182,3 +182,11 @@ def test_real_perf_output_has_the_totals_of_perf_report(shell, chains):
             ours[row.image] += row.samples
         # The table's parser takes an image's first word.
         assert ours == {image.split()[0]: count for image, count in images.items()}
+
+
+def test_a_function_is_placed_at_its_first_sampled_line(shell):
+    (shell.directory / "lines").write_text("".join(
+        f"app 7 1.{line}: 1000 cpu-clock:\n\t4011{line} work+0x{line} (/bin/app)\n"
+        f"  work.c:{line}\n\n" for line in (31, 24, 28)))
+    shell.run("opimport", "--session-dir=new", "lines")
+    assert "work.c:24 " in shell.run("opreport", "--session-dir=new", "-l", "-g").stdout
