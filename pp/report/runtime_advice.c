@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 #include "pp/report/percent.h"
 
 enum { LEAST_PERCENT = 5, LEAST_SAMPLES = 20 };
@@ -88,6 +89,16 @@ static bool is_many(const struct op_profile *profile, uint64_t part, uint64_t al
 	       part / profile->denominator >= LEAST_SAMPLES;
 }
 
+// The collector's notice names the cause, so it says more than advice could.
+static bool is_unreadable_jvm(const struct op_profile *profile, uint32_t process)
+{
+	op_vector_each(notice, &profile->recording.notices)
+		if (op_equal(notice->topic, "jvm-memory") &&
+		    notice->tgid == profile->processes.items[process].info.id.tgid)
+			return true;
+	return false;
+}
+
 void op_advise_on_unnamed_code(const struct op_profile *profile, op_strings *advice)
 {
 	op_auto(census) struct census census = take_census(profile);
@@ -96,6 +107,8 @@ void op_advise_on_unnamed_code(const struct op_profile *profile, op_strings *adv
 	for (size_t id = 1; id < profile->processes.count; id++) {
 		const struct process_counts *process = &census.processes[id];
 
+		if (is_unreadable_jvm(profile, id))
+			continue;
 		op_weight_add(&unnamed[process->runtime == CPYTHON ? UNKNOWN : process->runtime],
 			      process->anonymous);
 		if (!profile->processes.items[id].has_named_code)

@@ -111,4 +111,5 @@ def test_a_jvm_that_may_not_be_read_gets_one_notice(shell, workloads, any_jdk):
                     workloads.java("SelfTimed.java"), "SelfTimed", 5, ordinary=True)
     report = shell.report(ordinary=True)
     assert len(re.findall("has no names.*profile as root", report.warnings)) == 1, run
+    assert "seems to be a JVM" not in report.warnings + run.stderr
     assert report.percent(image="^anon ") > 50 and report.find(image="libjvm"), report
