@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "libop/base/text.h"
 #include "pp/model/late_names.h"
 
 // Of the symbols that hold an address, the innermost comes last, and a named one after a nameless.
@@ -152,6 +153,12 @@ static bool find_place(struct op_slice *slice, struct op_stored_image *image, ui
 	return op_place_info_get(op_cursor_over(kept->data, kept->size), place);
 }
 
+// glibc calls its own functions by hidden aliases, which its debug data gives to inlined copies.
+static const char *public_name(const char *name)
+{
+	return op_after_prefix(name, "__GI_") ?: name;
+}
+
 static uint32_t add_lines(struct op_profile *profile, const struct op_stored_image *image,
 			  const struct op_place_info *place, uint32_t symbol)
 {
@@ -169,7 +176,7 @@ static uint32_t add_lines(struct op_profile *profile, const struct op_stored_ima
 			line.function = profile->symbols.items[symbol].function;
 		else if (*position->function)
 			line.function = op_profile_add_function(profile, image->id, OP_NAMED,
-								position->function);
+								public_name(position->function));
 		else
 			line.function = op_profile_add_marker_function(profile, OP_MARKER_UNKNOWN);
 		caller = op_profile_add_line(profile, &line);

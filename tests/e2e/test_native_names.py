@@ -97,3 +97,8 @@ def test_hidden_kernel_addresses_give_one_row_and_the_reason(shell, scratch):
     assert len(report.find("vmlinux|kallsyms")) == 1, report
     assert report.percent("vmlinux|kallsyms") > 50
     assert "kptr_restrict" in report.header + report.warnings
+
+
+def test_inlined_copies_with_a_hidden_alias_share_the_functions_row(shell, workloads):
+    shell.run("operf", workloads.native("hidden_alias.c"))
+    assert re.findall(r"\w*stir$", shell.run("opreport", "-l", "--inline").stdout, re.M) == ["stir"]
