@@ -91,3 +91,11 @@ def test_stats(shell):
 def test_bad_requests(shell, words, cause):
     make(shell, "a", one=1)
     assert cause in shell.run("opsession", "diff", *words, status=1).stderr
+
+
+def test_different_rates_are_brought_to_one_unit(shell, workloads):
+    for rate in 1000, 4000:
+        shell.run("operf", "-F", rate, workloads.native("slowed.c"), 1000)
+    row, = (row for row in table(shell, "diff", "previous", "current")
+            if row["symbol"] == "changed")
+    assert abs(row["self_change"]) < 15
