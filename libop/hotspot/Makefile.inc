@@ -19,6 +19,8 @@ libop_a_SOURCES += \
 	%D%/debug_info.h \
 	%D%/method.c \
 	%D%/method.h \
+	%D%/perf_data.c \
+	%D%/perf_data.h \
 	%D%/routines.c \
 	%D%/routines.h \
 	%D%/rules.c \

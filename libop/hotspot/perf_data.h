@@ -2,7 +2,7 @@
 // /tmp/hsperfdata_USER/PID that jstat reads. The JVM is not disturbed. The file is another user's,
 // and may hold anything or shrink at any time.
 //
-// A JVM updates most of these only at a collection, so heap used is as of the last one.
+// Some collectors update these only at a collection, so heap used may be as of the last one.
 #pragma once
 
 #include <sys/types.h>

@@ -15,6 +15,8 @@ libop_a_SOURCES += \
 	%D%/layout.h \
 	%D%/memory.c \
 	%D%/memory.h \
+	%D%/memory_reader.c \
+	%D%/memory_reader.h \
 	%D%/memory_writer.c \
 	%D%/memory_writer.h \
 	%D%/sample_columns.h \

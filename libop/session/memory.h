@@ -2,6 +2,7 @@
 // memory_writer.h writes it and memory_reader.h reads it. Conventions are as in info.h.
 #pragma once
 
+#include "libop/base/vector.h"
 #include "libop/session/info.h"
 #include "libop/session/samples.h"
 
@@ -75,6 +76,13 @@ static inline bool op_memory_is_value(uint64_t value)
 {
 	return value < OP_MEMORY_END;
 }
+
+struct op_memory_point {
+	uint64_t time;
+	uint64_t value; // holds until the next point; test it with op_memory_is_value()
+};
+
+typedef OP_VECTOR(struct op_memory_point) op_memory_points;
 
 // Starts each chunk.
 struct op_memory_part {

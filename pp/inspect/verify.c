@@ -9,6 +9,7 @@
 #include "libop/session/code_file.h"
 #include "libop/session/info.h"
 #include "libop/session/layout.h"
+#include "libop/session/memory_reader.h"
 #include "libop/session/sample_reader.h"
 #include "libop/session/scopes.h"
 
@@ -153,6 +154,14 @@ static struct op_error *verify_code(struct verifier *verifier)
 	return op_take(&file.damage);
 }
 
+static struct op_error *verify_memory(struct verifier *verifier)
+{
+	op_auto(op_memory_file) struct op_memory_file file = { 0 };
+
+	OP_TRY(op_memory_file_read(&file, AT_FDCWD, verifier->file));
+	return op_take(&file.damage);
+}
+
 static void verify_context(struct verifier *verifier, const struct op_sample_table *table,
 			   uint32_t id)
 {
@@ -220,6 +229,8 @@ static void verify_file(struct verifier *verifier, const char *name)
 	if (kind == OP_FILE_SAMPLES)
 		add_fault(verifier, op_sample_file_read(AT_FDCWD, verifier->file, &visitor,
 							verifier, &damage));
+	else if (kind == OP_FILE_MEMORY)
+		damage = verify_memory(verifier);
 	else
 		damage = kind == OP_FILE_CODE ? verify_code(verifier) :
 						verify_records(verifier, kind);

@@ -19,6 +19,10 @@ libpp_a_SOURCES += \
 	pp/model/groups.h \
 	pp/model/load.c \
 	pp/model/load.h \
+	pp/model/memory.c \
+	pp/model/memory.h \
+	pp/model/memory_load.c \
+	pp/model/memory_load.h \
 	pp/model/merge.c \
 	pp/model/merge.h \
 	pp/model/merge_copy.c \

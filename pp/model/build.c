@@ -97,6 +97,7 @@ void op_profile_free(struct op_profile *profile)
 		op_vector_cleanup(vectors[i]);
 	op_vector_cleanup(&profile->recording.properties);
 	op_vector_cleanup(&profile->recording.notices);
+	op_memory_trace_cleanup(&profile->memory);
 	op_strings_cleanup(&profile->warnings);
 	free_index(profile->index);
 	free(profile);

@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 #include "pp/model/late_names.h"
+#include "pp/model/memory_load.h"
 #include "pp/model/slice_samples.h"
 
 enum { SESSIONS_LISTED = 20 };
@@ -15,6 +16,7 @@ struct loader {
 	const struct op_load_options *options;
 	struct op_profile *profile;
 	struct op_late_names *late_names;
+	struct op_memory_loader memory;
 	struct op_intern seen; // the sessions' devices and inodes
 };
 
@@ -22,6 +24,7 @@ static void loader_cleanup(struct loader *loader)
 {
 	op_profile_cleanup(&loader->profile);
 	op_late_names_free(loader->late_names);
+	op_memory_loader_cleanup(&loader->memory);
 	op_intern_cleanup(&loader->seen);
 }
 
@@ -89,6 +92,7 @@ static struct op_error *load_slice(struct loader *loader, const char *path, bool
 	slice.late_names = loader->options->late_names ?: loader->late_names;
 	OP_TRY(op_slice_open(&slice));
 	OP_TRY(op_slice_load_samples(&slice));
+	op_memory_loader_add(&loader->memory, &slice);
 	op_slice_finish(&slice);
 	return NULL;
 }
@@ -191,6 +195,7 @@ struct op_error *op_profile_load(const struct op_load_options *options, struct o
 		return suggest_sessions(error, options->session_dir, "");
 	op_vector_each(name, &names)
 		OP_TRY(load_session(&loader, *name));
+	op_memory_loader_finish(&loader.memory, loader.profile);
 	warn_of_uncertain_names(loader.profile);
 	*profile = op_take(&loader.profile);
 	return NULL;

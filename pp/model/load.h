@@ -14,6 +14,8 @@ enum {
 	OP_LOAD_SEPARATED_CPUS = 16, // CPUs, if the recording asked for reports to be split by them
 	OP_LOAD_THREADS = 32, // without them, each process has one thread, with tid 0
 	OP_LOAD_SEPARATED_THREADS = 64,
+	OP_LOAD_MEMORY = 128, // the memory trace: see memory.h
+	OP_LOAD_FOR_SUM = 256, // warns that a memory trace is left out
 };
 
 struct op_load_options {

@@ -7,22 +7,18 @@
 #include "libop/base/vector.h"
 #include "libop/session/memory.h"
 
-struct op_memory_point {
-	uint64_t time; // nanoseconds since 1970, as the samples' times are
-	uint64_t value; // holds until the next point; test it with op_memory_is_value()
-};
-
 struct op_memory_series {
 	enum op_measure measure;
 	const char *qualifier; // "" for most measures
-	// In order of time. At least one is a value, and the last is OP_MEMORY_END. A value may last
-	// no time at all, as one does that the last reading gave.
-	OP_VECTOR(struct op_memory_point) points;
+	// In order of time, which is in nanoseconds since 1970, as the samples' is. The first is a
+	// value, and the last OP_MEMORY_END. A value may last no time, as the last reading's does.
+	op_memory_points points;
 };
 
 struct op_memory_track {
 	struct op_memory_owner owner;
-	// The profile's process that it is or belongs to, which may have no samples; 0 for the machine.
+	// The profile's process that it is or belongs to, which may have no samples; 0 for the
+	// machine.
 	uint32_t process;
 	OP_VECTOR(struct op_memory_series) series; // by measure, then qualifier; may be empty
 };

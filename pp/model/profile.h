@@ -11,6 +11,7 @@
 #include "libop/session/code.h"
 #include "libop/session/info.h"
 #include "libop/session/samples.h"
+#include "pp/model/memory.h"
 
 // Loops over the ids of a table, without 0.
 #define op_each_id(id, table) for (uint32_t id = 1; (id) < (table)->count; (id)++)
@@ -169,6 +170,7 @@ struct op_profile {
 	uint64_t denominator; // divides every weight and count
 	uint64_t filtered_count; // of the samples that op_select_stacks() removed
 	struct op_recording recording;
+	struct op_memory_trace memory;
 	op_strings warnings; // for the user: what was damaged or missing
 	struct op_profile_index *index; // private to build.c
 };

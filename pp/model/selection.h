@@ -11,6 +11,10 @@
 // matches, the error says what the profile does hold.
 OP_CHECK struct op_error *op_select_spec(struct op_profile *profile, const struct op_spec *spec);
 
+// The part of that which applies to the memory trace: the tags about processes and threads.
+// A process stays if any of its threads does.
+void op_select_memory(struct op_profile *profile, const struct op_spec *spec);
+
 // Keeps the samples that were taken in their own process's executable.
 void op_select_executables(struct op_profile *profile);
 

@@ -130,10 +130,58 @@ static size_t apply(const struct op_profile *profile, op_profile_samples *sample
 	return kept;
 }
 
+static bool selects_track(const struct op_profile *profile, const struct op_spec *spec,
+			  const struct op_memory_track *track)
+{
+	const op_strings *const applicable[] = {
+		&spec->applications, &spec->binaries, &spec->excluded_binaries,
+		&spec->tgids,	     &spec->tids,     &spec->comms,
+		&spec->cgroups
+	};
+	// Tags ask about a sample, so this makes a profile whose only thread is the track's.
+	struct op_profile_thread thread = { track->process,
+					    { track->owner.tid, 0, track->owner.name } };
+	struct op_profile alone = *profile;
+	struct op_cgroup_owner owner;
+	struct op_subject subject = { .profile = &alone,
+				      .context = &profile->contexts.items[0],
+				      .owner = &owner };
+
+	alone.threads.items = &thread;
+	for (const struct op_tag *tag = op_tags; tag->prefix; tag++) {
+		const op_strings *items = op_spec_list(spec, tag);
+
+		for (size_t i = 0; items->count && i < OP_LENGTH(applicable); i++)
+			if (items == applicable[i] && judge(tag, items, &subject) == DROP)
+				return false;
+	}
+	return true;
+}
+
+void op_select_memory(struct op_profile *profile, const struct op_spec *spec)
+{
+	op_auto(op_map) struct op_map processes = { 0 };
+	struct op_memory_trace *trace = &profile->memory;
+	size_t kept = 0;
+
+	op_vector_each(track, &trace->tracks)
+		if (!track->process || selects_track(profile, spec, track))
+			op_map_put(&processes, track->process, true);
+	op_vector_each(track, &trace->tracks) {
+		if (track->owner.kind == OP_OWNER_THREAD ? selects_track(profile, spec, track) :
+							   op_map_get(&processes, track->process))
+			trace->tracks.items[kept++] = *track;
+		else
+			op_memory_track_cleanup(track);
+	}
+	trace->tracks.count = kept;
+}
+
 struct op_error *op_select_spec(struct op_profile *profile, const struct op_spec *spec)
 {
 	size_t loaded = profile->samples.count;
 
+	op_select_memory(profile, spec);
 	for (const struct op_tag *tag = op_tags; tag->prefix; tag++) {
 		const op_strings *items = op_spec_list(spec, tag);
 
