@@ -48,6 +48,30 @@ static uint32_t binary_of(const struct op_profile *profile, const struct op_prof
 	return op_symbol_image(profile, leaf->symbol);
 }
 
+// A few samples in a library that has lines must not pass for the profile of a program with none.
+static struct op_error *check_programs(const struct op_profile *profile, uint32_t event,
+				       const uint64_t *on_lines, uint32_t chosen)
+{
+	op_auto_free uint64_t *weights = op_alloc(profile->images.count, sizeof(*weights));
+
+	op_vector_each(sample, &profile->samples) {
+		uint32_t image = op_symbol_image(profile, op_sample_leaf(profile, sample)->symbol);
+		uint32_t process = op_sample_process(profile, sample);
+
+		if (profile->contexts.items[sample->context].event != event || on_lines[image] ||
+		    image != profile->processes.items[process].info.executable)
+			continue;
+		op_weight_add(&weights[image], sample->weight);
+		if (weights[image] > on_lines[chosen])
+			return op_error_new(
+				"%s has no source lines; build it with -g "
+				"-fdebug-info-for-profiling and record again, or choose "
+				"a library with lib-image:NAME",
+				profile->images.items[image].name);
+	}
+	return NULL;
+}
+
 struct op_error *op_llvm_sample_binary(const struct op_profile *profile, uint32_t event,
 				       uint32_t *image, bool *others)
 {
@@ -65,7 +89,7 @@ struct op_error *op_llvm_sample_binary(const struct op_profile *profile, uint32_
 		if (weights[binary] > weights[*image])
 			*image = binary;
 	}
-	return *image ? NULL :
+	return *image ? check_programs(profile, event, weights, *image) :
 			op_error_new("no sample is on a known source line of a binary; build it "
 				     "with -g -fdebug-info-for-profiling and record again");
 }

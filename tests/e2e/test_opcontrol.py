@@ -101,6 +101,18 @@ def test_save_and_reset_while_running(daemon, work):
     assert seen(daemon, "session:kept one") == {"first"}
 
 
+def test_opsession_removes_saved_sessions_beside_the_daemon(shell, daemon, work):
+    daemon.control("--start")
+    work("first")
+    daemon.control("--save=kept")
+    work("second")
+    daemon.control("--dump")
+    remove = "opsession", "rm", f"--session-dir={daemon.directory}"
+    assert "is recording" in shell.run(*remove, "current", status=1).stderr
+    shell.run(*remove, "kept")
+    assert not (daemon.directory / "samples/kept").exists() and seen(daemon) == {"second"}
+
+
 def test_actions_with_no_daemon(daemon):
     samples = daemon.directory / "samples"
     daemon.control("--reset")

@@ -119,6 +119,8 @@ def test_clang_applies_our_profile(shell, program):
 
 
 def test_an_llvm_profile_needs_lines(shell, workloads):
-    shell.run("operf", workloads.native("biased.cpp", "-g0"))
+    library = workloads.library("busy_constructor.c")
+    shell.run("operf", "env", f"LD_PRELOAD={library}", workloads.native("biased.cpp", "-g0"))
+    shell.run("opexport", "-o", "library.prof", f"lib-image:{library}")
     result = shell.run("opexport", "-o", "app.prof", "image:biased", status=1)
     assert "build it with -g" in result.stderr and not (shell.directory / "app.prof").exists()
