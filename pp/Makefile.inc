@@ -10,6 +10,7 @@ include pp/report/Makefile.inc
 include pp/annotate/Makefile.inc
 include pp/pprof/Makefile.inc
 include pp/export/Makefile.inc
+include pp/viewer/Makefile.inc
 include pp/import/Makefile.inc
 include pp/gprof/Makefile.inc
 include pp/archive/Makefile.inc

@@ -18,6 +18,6 @@ libpp_a_SOURCES += \
 
 bin_PROGRAMS += opexport
 opexport_SOURCES = %D%/opexport.c
-opexport_LDADD = $(LIBPP)
+opexport_LDADD = $(LIBPP) $(ANNOTATE_LIBS)
 UNIT_TESTS += tests/unit/export_test
 dist_man_MANS += doc/man/opexport.1

@@ -20,6 +20,7 @@ static void write_llvm_sample(struct op_buffer *out, const struct op_export *exp
 
 static const struct op_export_format formats[] = {
 	{ "folded", ".folded", op_write_folded, 0 },
+	{ "html", ".html", NULL, OP_EXPORT_PAGE },
 	{ "speedscope", ".speedscope.json", op_write_speedscope, OP_EXPORT_TIMELINE },
 	{ "firefox", ".firefox.json", op_write_firefox, OP_EXPORT_TIMELINE | OP_EXPORT_SITES },
 	{ "svg", ".svg", op_write_svg, OP_EXPORT_SITES },

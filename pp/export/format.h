@@ -18,12 +18,13 @@ enum {
 	OP_EXPORT_SITES = 2, // the tree's `sites` option
 	OP_EXPORT_WHOLE = 4, // every event and thread
 	OP_EXPORT_BINARY = 8, // one binary, with source lines
+	OP_EXPORT_PAGE = 16, // pp/viewer/page.h writes it, from one profile or two
 };
 
 struct op_export_format {
 	const char *name;
 	const char *extension;
-	// Appends the whole file.
+	// Appends the whole file. NULL with OP_EXPORT_PAGE.
 	void (*write)(struct op_buffer *out, const struct op_export *export);
 	unsigned needs; // OP_EXPORT_ flags
 };

@@ -223,27 +223,40 @@ static void announce_directory(const char *session_dir)
 	fprintf(stderr, "Using %s/samples/ for samples directory.\n", op_buffer_as_text(&safe));
 }
 
-static void warn_of_loss(const struct op_profile *profile)
+void op_describe_loss(const struct op_profile *profile, op_strings *sentences)
 {
 	const struct op_recording *recording = &profile->recording;
 	uint64_t taken = op_profile_sample_count(profile);
 
 	op_weight_add(&taken, recording->lost_samples);
 	if (recording->lost_samples)
-		op_cli_say("warning: %" PRIu64 " of %" PRIu64 " samples (%.3g%%) were lost while "
-			   "recording; sample less often to lose fewer",
-			   recording->lost_samples, taken,
-			   op_percent(recording->lost_samples, taken));
+		op_vector_push(sentences, op_format("%" PRIu64 " of %" PRIu64
+						    " samples (%.3g%%) were lost while "
+						    "recording; sample less often to lose fewer",
+						    recording->lost_samples, taken,
+						    op_percent(recording->lost_samples, taken)));
 	if (recording->lost_records)
-		op_cli_say("warning: %" PRIu64 " records of mappings and processes were lost while "
-			   "recording, so some code may lack its name",
-			   recording->lost_records);
+		op_vector_push(sentences,
+			       op_format("%" PRIu64
+					 " records of mappings and processes were lost while "
+					 "recording, so some code may lack its name",
+					 recording->lost_records));
 	if (recording->throttles)
-		op_cli_say("warning: the kernel throttled sampling %" PRIu64
-			   " time%s, so busy code "
-			   "is undercounted; sample less often, or raise "
-			   "kernel.perf_event_max_sample_rate",
-			   recording->throttles, recording->throttles == 1 ? "" : "s");
+		op_vector_push(sentences, op_format("the kernel throttled sampling %" PRIu64
+						    " time%s, so busy code "
+						    "is undercounted; sample less often, or raise "
+						    "kernel.perf_event_max_sample_rate",
+						    recording->throttles,
+						    recording->throttles == 1 ? "" : "s"));
+}
+
+static void warn_of_loss(const struct op_profile *profile)
+{
+	op_auto(op_strings) op_strings sentences = { 0 };
+
+	op_describe_loss(profile, &sentences);
+	op_vector_each(sentence, &sentences)
+		op_cli_say("warning: %s", *sentence);
 }
 
 static void warn(const struct op_profile *profile)
@@ -326,8 +339,9 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 	OP_TRY(op_profile_load(&options, &input->profile));
 	input->profile->demangling = demangling;
 	warn(input->profile);
-	return input->profile->samples.count ? NULL :
-					       no_samples(input->profile, input->session_dir);
+	return input->profile->samples.count || input->may_be_empty ?
+		       NULL :
+		       no_samples(input->profile, input->session_dir);
 }
 
 static struct op_error *select_symbols(struct op_report_input *input)
@@ -358,6 +372,8 @@ struct op_error *op_report_input_select(struct op_report_input *input, const cha
 	if (hide_native)
 		detail |= OP_LOAD_STACKS;
 	OP_TRY(load(input, detail));
+	if (input->may_be_empty && !input->profile->samples.count)
+		return NULL;
 	if (hide_native)
 		op_hide_native_frames(input->profile);
 	OP_TRY(op_select_spec(input->profile, &input->spec));

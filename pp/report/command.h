@@ -49,6 +49,7 @@ struct op_report_input {
 	bool inlined; // -i and -e look at the innermost inlined function
 	bool no_columns; // the command splits the samples itself, along any number of axes
 	bool stacks_optional; // no warning if OP_LOAD_STACKS finds none
+	bool may_be_empty; // a recording with no samples is not an error
 	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
 	uint64_t time_step; // as in struct op_load_options
 	bool call_sites; // the `sites` option of op_report_input_tree()
@@ -86,6 +87,8 @@ OP_CHECK struct op_error *op_report_input_select(struct op_report_input *input,
 						 const char *const *words, unsigned detail);
 // Fills a zeroed tree as the options ask. It needs OP_LOAD_STACKS, and for `inlined` OP_LOAD_LINES.
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree);
+// Appends a sentence for each way in which the recording lost samples or records.
+void op_describe_loss(const struct op_profile *profile, op_strings *sentences);
 // For what shows whole stacks: warns if the recording has call arcs in their place.
 void op_report_warn_of_pairs(const struct op_report_input *input);
 void op_report_input_cleanup(struct op_report_input *input);
