@@ -86,8 +86,8 @@ static struct op_error *add_side(struct op_page *page, struct side *side, const 
 	input->time_step = OP_MILLISECOND;
 	input->call_sites = true;
 	input->may_be_empty = true;
-	OP_TRY(op_report_input_select(input, words,
-				      OP_LOAD_STACKS | OP_LOAD_LINES | OP_LOAD_THREADS));
+	OP_TRY(op_report_input_select(
+		input, words, OP_LOAD_STACKS | OP_LOAD_LINES | OP_LOAD_THREADS | OP_LOAD_MEMORY));
 	if (output_file)
 		OP_TRY(op_export_destination(output_file, input->session_dir, input->profile,
 					     &side->target));

@@ -3,6 +3,8 @@ libpp_a_SOURCES += \
 	%D%/data.h \
 	%D%/listings.c \
 	%D%/listings.h \
+	%D%/memory.c \
+	%D%/memory.h \
 	%D%/page.c \
 	%D%/page.h \
 	%D%/reduce.c \

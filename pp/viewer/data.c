@@ -10,6 +10,7 @@
 #include "pp/model/category.h"
 #include "pp/report/command.h"
 #include "pp/viewer/listings.h"
+#include "pp/viewer/memory.h"
 #include "pp/viewer/reduce.h"
 
 enum { MOST_WARNINGS = 100 }; // of each side
@@ -25,6 +26,7 @@ struct writer {
 	struct op_json json;
 	struct op_page_tables tables;
 	struct op_page_listings listings;
+	op_page_memory memory;
 	struct numbering contexts;
 	struct numbering threads;
 	struct numbering processes;
@@ -42,6 +44,7 @@ static void writer_cleanup(struct writer *writer)
 {
 	op_page_tables_cleanup(&writer->tables);
 	op_page_listings_cleanup(&writer->listings);
+	op_page_memory_cleanup(&writer->memory);
 	numbering_cleanup(&writer->contexts);
 	numbering_cleanup(&writer->threads);
 	numbering_cleanup(&writer->processes);
@@ -334,8 +337,32 @@ static void write_processes(struct writer *writer)
 
 static void write_memory(struct writer *writer)
 {
-	op_json_begin_array(op_json_key(&writer->json, "memory"));
-	op_json_end_array(&writer->json);
+	struct op_json *json = &writer->json;
+
+	op_json_begin_array(op_json_key(json, "memory"));
+	op_vector_each(series, &writer->memory) {
+		op_json_begin_object(json);
+		if (series->process)
+			write_number(op_json_key(json, "process"), &writer->processes,
+				     series->process);
+		else
+			op_json_signed(op_json_key(json, "process"), -1);
+		op_json_string(op_json_key(json, "name"), series->name);
+		op_json_begin_array(op_json_key(json, "times"));
+		op_vector_each(point, &series->points)
+			op_json_unsigned(json, op_page_time(&writer->tables, point->time));
+		op_json_end_array(json);
+		op_json_begin_array(op_json_key(json, "bytes"));
+		op_vector_each(point, &series->points) {
+			if (op_memory_is_value(point->value))
+				op_json_unsigned(json, point->value);
+			else
+				op_json_null(json);
+		}
+		op_json_end_array(json);
+		op_json_end_object(json);
+	}
+	op_json_end_array(json);
 }
 
 void op_page_write_data(struct op_buffer *out, const struct op_page *page)
@@ -347,6 +374,7 @@ void op_page_write_data(struct op_buffer *out, const struct op_page *page)
 		op_page_listings_build(&writer.listings, page);
 	op_page_tables_build(&writer.tables, page, writer.listings.place_of);
 	op_page_reduce(&writer.tables, page->limits);
+	op_page_memory_build(&writer.memory, &writer.tables, page);
 
 	op_json_begin_object(json);
 	write_heading(json, page);

@@ -162,6 +162,12 @@ static void measure_time(struct reader *reader)
 	op_vector_each(sample, &profile->samples)
 		if (sample->time)
 			grain = op_greatest_common_divisor(sample->time - first, grain);
+	if (reader->page->side_count == 1 && profile->memory.tracks.count) {
+		include_time(profile->memory.start, &first, &last);
+		include_time(profile->memory.end, &first, &last);
+		grain = OP_MIN(grain, profile->memory.period);
+	}
+	first -= first % OP_MILLISECOND;
 	tables->start = first;
 	if (first == last)
 		return;
@@ -193,7 +199,7 @@ static void add_samples(struct reader *reader, const struct op_call_tree *tree,
 			.node = reader->nodes.items[tree->of_sample.items[i]],
 			.place = place_of ? place_of[profile->nodes.items[sample->node].location] :
 					    0,
-			.time = sample->time ? (sample->time - tables->start) / OP_MILLISECOND : 0,
+			.time = op_page_time(tables, sample->time),
 			.amount = (double)sample->weight / (double)profile->denominator / unit,
 		};
 

@@ -2,6 +2,7 @@
 // Ids count from 1. Strings are the tables' own, so equal ones have equal pointers.
 #pragma once
 
+#include "libop/base/clock.h"
 #include "libop/base/intern.h"
 #include "pp/viewer/page.h"
 
@@ -86,6 +87,12 @@ void op_page_tables_cleanup(struct op_page_tables *tables);
 // The id of a process of the page's only profile, or of those with its name in a comparison.
 uint32_t op_page_add_process(struct op_page_tables *tables, const struct op_page *page,
 			     const struct op_profile *profile, uint32_t process);
+
+// In milliseconds from the start. An unknown time counts as the start.
+static inline uint64_t op_page_time(const struct op_page_tables *tables, uint64_t time)
+{
+	return time > tables->start ? (time - tables->start) / OP_MILLISECOND : 0;
+}
 
 #define op_page_add(table, type, ...) \
 	op_intern_add(table, &(struct type){ __VA_ARGS__ }, sizeof(struct type))

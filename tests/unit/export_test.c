@@ -3,6 +3,8 @@
 #include "pp/export/svg.h"
 #include "pp/export/timeline.h"
 #include "pp/model/build.h"
+#include "pp/viewer/memory.h"
+#include "pp/viewer/reduce.h"
 #include "tests/unit/unit.h"
 
 enum { PERIOD = 2000000 };
@@ -128,6 +130,84 @@ UNIT_TEST(samples_without_times_are_laid_end_to_end)
 	assert_int_equal(timeline.tracks.items[0].moments.items[2].time, 16 * OP_MILLISECOND);
 }
 
+// 100 threads with a function each. Thread N has N samples at each of 2,000 times, 10 ms apart.
+static struct op_page make_page(struct made *made)
+{
+	struct op_profile *profile = made->profile;
+	struct op_profile_context context = profile->contexts.items[made->context];
+
+	for (uint32_t tid = 1; tid <= 100; tid++) {
+		op_auto_free char *name = op_format("f%u", tid);
+
+		context.thread = op_profile_add_thread(
+			profile, 1, &(struct op_thread_info){ .tid = tid, .name = name });
+		made->context = op_profile_add_context(profile, context);
+		add_stack(made, name, 3, tid);
+		op_vector_last(&profile->samples).time = OP_SECOND;
+		struct op_profile_sample sample = op_vector_last(&profile->samples);
+		for (unsigned i = 1; i < 2000; i++) {
+			sample.time += 10 * OP_MILLISECOND;
+			op_profile_add_samples(profile, &sample, 1);
+		}
+	}
+	finish(made);
+	return (struct op_page){ .sides = { { "", profile, &made->tree, context.event } },
+				 .side_count = 1 };
+}
+
+UNIT_TEST(a_page_is_reduced_to_its_limits_and_keeps_its_total)
+{
+	op_auto(made) struct made made = make();
+	const struct op_page page = make_page(&made);
+	const struct {
+		struct op_page_limits limits;
+		uint64_t step;
+		size_t reductions;
+	} cases[] = {
+		{ OP_PAGE_LIMITS, 20, 0 },	   { { 30, 600000, 2000 }, 20, 1 },
+		{ { 400000, 600000, 10 }, 20, 1 }, { { 400000, 30000, 2000 }, 100, 1 },
+		{ { 400000, 5000, 100 }, 100, 3 },
+	};
+
+	for (size_t i = 0; i < OP_LENGTH(cases); i++) {
+		op_auto(op_page_tables) struct op_page_tables tables = { 0 };
+		double total = 0;
+
+		op_page_tables_build(&tables, &page, NULL);
+		op_page_reduce(&tables, cases[i].limits);
+		op_vector_each(sample, &tables.samples)
+			total += sample->amount;
+		assert_int_equal((uint64_t)total, 5050 * 2000);
+		assert_int_equal(tables.step, cases[i].step);
+		assert_int_equal(tables.reductions.count, cases[i].reductions);
+		assert_true(tables.samples.count <= cases[i].limits.samples);
+		assert_true(op_intern_count(&tables.nodes) <= 2 * cases[i].limits.nodes + 1);
+	}
+}
+
+UNIT_TEST(thinned_memory_keeps_peaks_and_gaps)
+{
+	op_auto(made) struct made made = make();
+	op_auto(op_page_tables) struct op_page_tables tables = { .step = 100 };
+	op_auto(op_page_memory) op_page_memory memory = { 0 };
+	const uint64_t values[] = { 1, 9, 2, OP_MEMORY_GAP, 3, 4, 5, OP_MEMORY_END };
+	const uint64_t kept[] = { 9, OP_MEMORY_GAP, 4, 5, OP_MEMORY_END };
+	struct op_memory_series series = { .measure = OP_MEASURE_USED, .qualifier = "" };
+	struct op_memory_track track = { 0 };
+
+	for (size_t i = 0; i < OP_LENGTH(values); i++)
+		op_vector_push(&series.points,
+			       (struct op_memory_point){ i * 18 * OP_MILLISECOND, values[i] });
+	op_vector_push(&track.series, series);
+	op_vector_push(&made.profile->memory.tracks, track);
+	op_page_memory_build(
+		&memory, &tables,
+		&(struct op_page){ .sides[0].profile = made.profile, .side_count = 1 });
+	assert_int_equal(memory.items[0].points.count, OP_LENGTH(kept));
+	for (size_t i = 0; i < OP_LENGTH(kept); i++)
+		assert_int_equal(memory.items[0].points.items[i].value, kept[i]);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -135,6 +215,8 @@ int main(void)
 		cmocka_unit_test(flame_graph_drops_slivers_and_cuts_names_between_characters),
 		cmocka_unit_test(narrow_frames_lose_their_package_first),
 		cmocka_unit_test(samples_without_times_are_laid_end_to_end),
+		cmocka_unit_test(a_page_is_reduced_to_its_limits_and_keeps_its_total),
+		cmocka_unit_test(thinned_memory_keeps_peaks_and_gaps),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
