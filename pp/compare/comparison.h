@@ -6,7 +6,7 @@
 #include "pp/model/call_tree.h"
 
 enum op_side { OP_BEFORE, OP_AFTER, OP_SIDES };
-enum op_measure { OP_SELF, OP_TOTAL, OP_MEASURES };
+enum op_compared_measure { OP_SELF, OP_TOTAL, OP_MEASURES };
 
 #define OP_FALSE_ALARM_RATE 0.01 // over all of a comparison's tests together
 
