@@ -221,7 +221,7 @@ void op_page_reduce(struct op_page_tables *tables, struct op_page_limits limits)
 		double sample = tables->events.count ? tables->events.items[0].nanoseconds : 0;
 		uint64_t least = (tables->length + MOST_BUCKETS - 1) / MOST_BUCKETS;
 
-		least = OP_MAX(least, (uint64_t)(sample / OP_MILLISECOND));
+		least = OP_MAX(least, ((uint64_t)sample + OP_MILLISECOND - 1) / OP_MILLISECOND);
 		tables->step = round_step(OP_MAX(least, tables->step));
 	}
 	uint64_t step = tables->step;
