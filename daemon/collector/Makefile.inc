@@ -20,6 +20,8 @@ libdaemon_a_SOURCES += \
 	%D%/jvm_code.h \
 	%D%/kernel_frames.c \
 	%D%/kernel_frames.h \
+	%D%/memory_news.c \
+	%D%/memory_news.h \
 	%D%/naming.c \
 	%D%/naming.h \
 	%D%/output.c \

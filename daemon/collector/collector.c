@@ -4,6 +4,7 @@
 
 #include "daemon/collector/converter.h"
 #include "daemon/collector/tracker.h"
+#include "daemon/memory/trace.h"
 #include "libop/base/clock.h"
 #include "libop/session/layout.h"
 
@@ -85,6 +86,7 @@ void op_collector_free(struct op_collector *collector)
 	if (!collector)
 		return;
 	struct op_collector_context *context = &collector->context;
+	op_memory_trace_free(op_take(&context->slice.memory_trace));
 	op_tracker_free(collector->tracker);
 	op_outputs_cleanup(&context->outputs);
 	op_images_free(context->images);
@@ -95,10 +97,29 @@ void op_collector_free(struct op_collector *collector)
 	free(collector);
 }
 
+static void start_memory_trace(struct op_collector *collector)
+{
+	struct op_slice *slice = &collector->context.slice;
+	const struct op_collector_options *options = slice->options;
+	struct op_memory_trace_options wanted = {
+		options->memory_period, options->scope == OP_SCOPE_COMMAND ? options->pid : 0,
+		options->cgroup
+	};
+
+	slice->memory_trace = op_memory_trace_new(&wanted, slice->dir);
+	op_tracker_begin_slice(collector->tracker);
+	struct op_error *error = op_memory_trace_start(slice->memory_trace);
+	if (error)
+		op_memory_trace_free(op_take(&slice->memory_trace));
+	op_slice_notice(slice, 0, "memory", error);
+}
+
 struct op_error *op_collector_begin_slice(struct op_collector *collector)
 {
 	OP_TRY(op_slice_create(&collector->context.slice));
 	op_images_begin_slice(collector->context.images);
+	if (collector->context.options->memory_period)
+		start_memory_trace(collector);
 	collector->cpu_time = collector->source->type->cpu_time(collector->source);
 	collector->next_flush = op_now() + FLUSH_INTERVAL;
 	return NULL;
@@ -166,6 +187,10 @@ static struct op_error *flush(struct op_collector *collector, bool wait_for_name
 	if (!context->slice.path)
 		return NULL;
 
+	for (struct op_error *notice;
+	     context->slice.memory_trace &&
+	     (notice = op_memory_trace_notice(context->slice.memory_trace));)
+		op_slice_notice(&context->slice, 0, "memory", notice);
 	uint64_t cpu_time = collector->source->type->cpu_time(collector->source);
 	context->slice.progress.cpu_time = cpu_time - OP_MIN(cpu_time, collector->cpu_time);
 	collector->cpu_time = OP_MAX(cpu_time, collector->cpu_time);
@@ -213,6 +238,8 @@ static struct op_error *dump(struct op_collector *collector, bool last)
 		op_tracker_end_slice(collector->tracker);
 		op_slice_notice(slice, 0, "short-lives", check_short_lives(collector));
 	}
+	if (slice->memory_trace)
+		(last ? op_memory_trace_stop : op_memory_trace_sync)(slice->memory_trace);
 	OP_TRY(flush(collector, true));
 	if (!slice->has_new_code)
 		return NULL;
@@ -232,6 +259,7 @@ struct op_error *op_collector_end_slice(struct op_collector *collector)
 	if (!collector->context.slice.path)
 		return NULL;
 	struct op_error *error = dump(collector, true);
+	op_memory_trace_free(op_take(&collector->context.slice.memory_trace));
 	op_slice_close(&collector->context.slice);
 	return error;
 }

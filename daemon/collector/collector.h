@@ -26,6 +26,8 @@ struct op_collector_options {
 	bool no_kernel_symbols;
 	const op_strings *only_images; // keep only processes that run these paths; NULL for all
 	uint32_t depth_limit; // frames kept of each stack; 0 for all
+	uint64_t memory_period; // of the memory trace; 0 for none
+	const char *cgroup; // that confines OP_SCOPE_SYSTEM, or NULL
 	const op_strings *notices; // stored in each slice; may be NULL
 
 	// Told of each new notice and of each failure to write. `trace` is told details, with a

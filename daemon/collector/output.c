@@ -1,5 +1,6 @@
 #include "daemon/collector/output.h"
 
+#include "daemon/collector/memory_news.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 
@@ -94,6 +95,7 @@ void op_output_rename(struct op_outputs *outputs, struct op_process *process,
 {
 	struct op_output *output = process->output;
 
+	op_news_of_process(outputs->slice, process, thread);
 	if (!output || !output->samples)
 		return;
 	if (!thread || thread->tid == process->id.tgid) {

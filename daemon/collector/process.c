@@ -3,6 +3,7 @@
 #include <stdio.h>
 
 #include "libop/base/file.h"
+#include "libop/base/text.h"
 
 struct op_process *op_process_new(struct op_process_id id, uint32_t parent, const char *comm)
 {
@@ -90,6 +91,16 @@ void op_process_inherit(struct op_process *child, const struct op_process *paren
 	child->stale = parent->stale;
 	op_ranges_each(range, &parent->mappings)
 		insert(child, range->start, range->end, op_mapped_of(range));
+}
+
+bool op_process_is_wanted(const struct op_process *process, const op_strings *programs)
+{
+	if (!programs)
+		return true;
+	op_vector_each(path, programs)
+		if (process->executable && op_equal(*path, process->executable->info.path))
+			return true;
+	return false;
 }
 
 struct op_image_user op_process_as_user(const struct op_process *process, uint64_t start,

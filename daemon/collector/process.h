@@ -76,6 +76,9 @@ static inline const struct op_mapped *op_mapped_of(const struct op_range *range)
 	return (const struct op_mapped *)(uintptr_t)range->value;
 }
 
+// Whether it runs one of these paths. NULL wants every process.
+bool op_process_is_wanted(const struct op_process *process, const op_strings *programs);
+
 struct op_image_user op_process_as_user(const struct op_process *process, uint64_t start,
 					uint64_t size, uint64_t offset);
 

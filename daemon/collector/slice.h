@@ -15,6 +15,7 @@ struct op_slice {
 	struct op_buffer info; // records for the info file; they wait here if it cannot be written
 	struct op_progress progress; // since the last flush
 	struct op_progress totals;
+	struct op_memory_trace *memory_trace; // or NULL; the collector starts and stops it
 
 	struct op_chunk_writer writer;
 	struct op_map notices_given;

@@ -8,6 +8,7 @@
 #include "daemon/collector/cgroups.h"
 #include "daemon/collector/jit_discovery.h"
 #include "daemon/collector/jvm.h"
+#include "daemon/collector/memory_news.h"
 #include "daemon/collector/sites.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
@@ -53,6 +54,7 @@ static void leave_slice(struct op_collector_context *context, struct op_process 
 static void destroy(struct op_collector_context *context, struct op_process *process)
 {
 	leave_slice(context, process);
+	op_news_of_end(&context->slice, process, context->horizon);
 	op_jit_free(process->jit);
 	op_jvm_free(process->jvm);
 	op_process_free(process);
@@ -114,6 +116,7 @@ static void add_mapping(struct op_tracker *tracker, struct op_process *process,
 	if (fresh && !process->executable && image->info.kind == OP_IMAGE_FILE) {
 		process->executable = op_image_hold(image);
 		op_output_rename(&context->outputs, process, NULL);
+		op_news_of_whole_process(&context->slice, process);
 	}
 	uint64_t offset = image->info.kind == OP_IMAGE_FILE ? mapping->offset : 0;
 	op_process_map(process, mapping->start, end,
@@ -177,6 +180,7 @@ static struct op_process *adopt(struct op_tracker *tracker, struct op_process_id
 		scan_mappings(tracker, process);
 	else if (id.tgid)
 		process->ended = op_now();
+	op_news_of_whole_process(&tracker->context->slice, process);
 	return process;
 }
 
@@ -219,7 +223,8 @@ static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace
 		comm = child->comm;
 		process = install(tracker, child);
 	}
-	op_process_add_thread(process, trace->tid, trace->time, comm);
+	op_news_of_process(&tracker->context->slice, process,
+			   op_process_add_thread(process, trace->tid, trace->time, comm));
 }
 
 static void handle_exec(struct op_tracker *tracker, const struct op_trace *trace)
@@ -262,6 +267,7 @@ static void handle_exit(struct op_tracker *tracker, const struct op_trace *trace
 	if (process->running_threads == 1 && process->jit)
 		op_jit_discover_fixed(tracker->context, process);
 	op_process_end_thread(process, trace->tid, trace->time);
+	op_news_of_exit(&tracker->context->slice, process, trace);
 	if (process->running_threads)
 		return;
 	process->ended = trace->time;
@@ -285,18 +291,6 @@ static struct op_process *repair(struct op_tracker *tracker, struct op_process *
 							      process->id.execs + 1 });
 	scan_mappings(tracker, process);
 	return process;
-}
-
-static bool is_wanted(const struct op_collector_context *context, const struct op_process *process)
-{
-	const op_strings *wanted = context->options->only_images;
-
-	if (!wanted)
-		return true;
-	op_vector_each(path, wanted)
-		if (process->executable && op_equal(*path, process->executable->info.path))
-			return true;
-	return false;
 }
 
 // After lost records, the threads that we know may all be gone. A sampled one is not.
@@ -346,8 +340,9 @@ static void handle_sample(struct op_tracker *tracker, const struct op_trace *tra
 		return;
 	struct op_process *process =
 		look_again(tracker, find_or_adopt(tracker, trace->tgid, trace->time), trace);
-	if (!is_wanted(context, process))
+	if (!op_process_is_wanted(process, context->options->only_images))
 		return;
+	op_news_of_sample(&context->slice, process, trace);
 	op_jit_discover_when_due(context, process, trace->time);
 	update_cgroup(tracker, process, trace->sample.cgroup, trace->time);
 	op_backlog_submit(context, process, trace);
@@ -463,6 +458,12 @@ void op_tracker_flush(struct op_tracker *tracker)
 		destroy(tracker->context, find(tracker, *tgid));
 		op_map_put(&tracker->processes, *tgid, 0);
 	}
+}
+
+void op_tracker_begin_slice(struct op_tracker *tracker)
+{
+	op_map_each(slot, &tracker->processes)
+		op_news_of_whole_process(&tracker->context->slice, find(tracker, slot->key));
 }
 
 void op_tracker_end_slice(struct op_tracker *tracker)

@@ -17,5 +17,7 @@ void op_tracker_handle(struct op_tracker *tracker, const struct op_trace *trace)
 uint64_t op_tracker_attend(struct op_tracker *tracker, bool *waiting);
 // Writes out every process, and forgets those that have ended.
 void op_tracker_flush(struct op_tracker *tracker);
+// Tells a new slice of the processes that are running.
+void op_tracker_begin_slice(struct op_tracker *tracker);
 // Stores all that waits, and drops what belongs to the slice.
 void op_tracker_end_slice(struct op_tracker *tracker);

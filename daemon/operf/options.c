@@ -15,6 +15,7 @@ enum { DEFAULT_FREQUENCY = 999 };
 static struct {
 	const char **events, **verbose;
 	const char *pid, *cgroup, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
+	const char *memory;
 	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
 	int attach;
 } given;
@@ -32,6 +33,8 @@ static const struct poptOption table[] = {
 	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
 	  "record stacks even for events with a count", NULL },
 	{ "no-callgraph", 0, POPT_ARG_NONE, &given.no_callgraph, 0, "record no stacks", NULL },
+	{ "memory", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.memory, 0, OP_MEMORY_HELP,
+	  "MS" },
 	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
 	  "stop recording after this long, such as 30s", "TIME" },
 	{ "session-dir", 'd', POPT_ARG_STRING, &given.session_dir, 0,
@@ -63,6 +66,7 @@ static const struct op_command operf = {
 	.epilogue = "Example: operf java -jar app.jar && opreport -l\n"
 		    "'ophelp' lists the events. See operf(1).",
 	.options = table,
+	.implied = OP_MEMORY_IMPLIED,
 	.stop_at_first_argument = true,
 };
 
@@ -121,6 +125,9 @@ static struct op_error *choose_limits(struct operf_options *options)
 			"--duration"));
 	if (given.duration && !options->duration)
 		return op_error_new("--duration: nothing can be recorded in no time; give more");
+	if (given.memory)
+		OP_TRY(op_error_context(
+			op_parse_memory_period(given.memory, &options->memory_period), "--memory"));
 	if (!given.ring_size)
 		return NULL;
 	return op_error_context(op_parse_size(given.ring_size, &options->ring_size), "--ring-size");

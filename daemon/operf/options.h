@@ -15,6 +15,7 @@ struct operf_options {
 	char *vmlinux; // absolute, or NULL
 	op_strings topics; // of --verbose
 	uint64_t duration; // 0 for no limit
+	uint64_t memory_period; // 0 for no memory trace
 	uint64_t ring_size;
 	bool inject_agent;
 	bool attach_agent;

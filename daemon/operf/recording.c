@@ -127,6 +127,8 @@ static struct op_error *open_collector(struct recording *recording)
 		.command = recording->description,
 		.separate = options->separate,
 		.vmlinux = options->vmlinux,
+		.memory_period = options->memory_period,
+		.cgroup = options->cgroup,
 		.notices = &recording->notices,
 	};
 	op_collector_print_messages(&recording->collector_options, &options->topics);

@@ -1,6 +1,7 @@
 #include "daemon/service/recorder.h"
 
 #include "daemon/messages.h"
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
 #include "libop/control/store.h"
@@ -78,6 +79,7 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 		.no_kernel_symbols = no_vmlinux,
 		.only_images = image_filter(recorder),
 		.depth_limit = op_settings_number(settings, OP_SETTING_CALLGRAPH),
+		.memory_period = op_settings_number(settings, OP_SETTING_MEMORY) * OP_MILLISECOND,
 		.notices = &recorder->notices,
 	};
 	op_collector_print_messages(&recorder->options, topics);

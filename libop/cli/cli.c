@@ -59,6 +59,18 @@ static _Noreturn void answer(int request)
 	exit(op_cli_finish(NULL));
 }
 
+// A copy of the words with the implied value filled in. It lasts until exit.
+static const char **imply_value(const char *implied, int argc, const char **argv)
+{
+	static const char **volatile words;
+	op_auto_free char *bare = op_strndup(implied, strcspn(implied, "="));
+
+	words = op_alloc(argc + 1, sizeof(*argv));
+	for (int i = 0; i < argc; i++)
+		words[i] = op_equal(argv[i], bare) ? implied : argv[i];
+	return words;
+}
+
 const char **op_cli_parse(const struct op_command *command, int argc, const char **argv)
 {
 	static struct poptOption table[] = {
@@ -79,8 +91,10 @@ const char **op_cli_parse(const struct op_command *command, int argc, const char
 	// A subcommand parses again, and the first arguments must last too.
 	static poptContext volatile outer __attribute__((unused));
 	outer = context;
-	context = poptGetContext(command->name, argc, argv, table,
-				 command->stop_at_first_argument ? POPT_CONTEXT_POSIXMEHARDER : 0);
+	context = poptGetContext(
+		command->name, argc,
+		command->implied ? imply_value(command->implied, argc, argv) : argv, table,
+		command->stop_at_first_argument ? POPT_CONTEXT_POSIXMEHARDER : 0);
 	poptSetOtherOptionHelp(context, command->arguments);
 	int result = poptGetNextOpt(context);
 	if (result > 0)
@@ -91,6 +105,14 @@ const char **op_cli_parse(const struct op_command *command, int argc, const char
 		exit(command->bad_option_status ?: EXIT_FAILURE);
 	}
 	const char **arguments = poptGetArgs(context);
+	// Another command's words stay as they were typed.
+	if (arguments && command->implied && command->stop_at_first_argument) {
+		const char **typed = argv + argc;
+
+		while (*arguments++)
+			typed--;
+		return typed;
+	}
 	return arguments ? arguments : no_arguments;
 }
 

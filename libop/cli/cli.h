@@ -17,6 +17,9 @@ struct op_command {
 	// --help, --usage and --version are added, with -h, -?, -u and -v where those are free.
 	const struct poptOption *options;
 	bool stop_at_first_argument; // for commands that run another one
+	// "--NAME=VALUE", which a bare "--NAME" stands for instead of taking the next word; or
+	// NULL.
+	const char *implied;
 	int bad_option_status; // to exit with, if not 1
 };
 

@@ -1,6 +1,7 @@
 #include <inttypes.h>
 #include <limits.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
@@ -39,6 +40,15 @@ static struct op_error *size(const char *text, char **stored)
 
 	OP_TRY(op_parse_size(text, &bytes));
 	*stored = op_format("%" PRIu64, bytes);
+	return NULL;
+}
+
+static struct op_error *memory_period(const char *text, char **stored)
+{
+	uint64_t period;
+
+	OP_TRY(op_parse_memory_period(text, &period));
+	*stored = op_format("%" PRIu64, period / OP_MILLISECOND);
 	return NULL;
 }
 
@@ -119,5 +129,12 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.key = "RING_SIZE", .option = "ring-size", .argument = "SIZE",
 		.help = "size of each CPU's sample buffer, such as 4M",
 		.normalise = size,
+	},
+	[OP_SETTING_MEMORY] = {
+		.key = "MEMORY", .option = "memory", .argument = "MS",
+		.help = OP_MEMORY_HELP,
+		.normalise = memory_period, .is_optional = true,
+		.negation = "no-memory", .negation_value = "default",
+		.negation_help = "do not trace memory use (the default)",
 	},
 };

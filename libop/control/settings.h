@@ -20,6 +20,7 @@ enum op_setting {
 	OP_SETTING_IMAGES,
 	OP_SETTING_VMLINUX,
 	OP_SETTING_RING_SIZE,
+	OP_SETTING_MEMORY, // milliseconds
 	OP_SETTING_COUNT
 };
 
@@ -35,6 +36,7 @@ struct op_setting_row {
 	const char *negation_value;
 	const char *negation_help;
 	char letter;
+	bool is_optional; // the option may come without its argument
 	bool is_list; // a repeated option adds items; otherwise the last one holds
 };
 

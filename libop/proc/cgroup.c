@@ -52,6 +52,25 @@ char *op_cgroup_parse(const char *text)
 	return best ? op_mapping_path(&(struct op_mapping){ .path = best }) : NULL;
 }
 
+char *op_memory_cgroup_parse(const char *text)
+{
+	op_auto_free char *copy = op_strdup(text);
+	const char *unified = NULL;
+
+	for (char *rest = copy, *path; (path = strsep(&rest, "\n"));) {
+		strsep(&path, ":");
+		const char *controllers = strsep(&path, ":");
+
+		if (!path || *path != '/')
+			continue;
+		if (lists(controllers, "memory"))
+			return op_strdup(path);
+		if (!*controllers)
+			unified = path;
+	}
+	return unified ? op_strdup(unified) : NULL;
+}
+
 char *op_proc_cgroup(pid_t tid)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
@@ -80,7 +99,8 @@ static char *unescape(const char *field)
 	return text;
 }
 
-bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount)
+bool op_controller_mount_parse(const char *text, const char *controller,
+			       struct op_cgroup_mount *mount)
 {
 	enum { ROOT = 3, DIRECTORY, FIELDS };
 	op_auto_free char *copy = op_strdup(text);
@@ -96,7 +116,7 @@ bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount)
 			continue;
 		// Version 2 has the controller only while version 1 does not.
 		bool v1 = op_after_prefix(type, " - cgroup ") &&
-			  lists(strrchr(type, ' ') + 1, "perf_event");
+			  lists(strrchr(type, ' ') + 1, controller);
 		if (!v1 && !op_after_prefix(type, " - cgroup2 "))
 			continue;
 		int merit = 1 + 2 * v1 + op_equal(fields[ROOT], "/");
@@ -108,6 +128,11 @@ bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount)
 						   unescape(fields[ROOT]) };
 	}
 	return best;
+}
+
+bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount)
+{
+	return op_controller_mount_parse(text, "perf_event", mount);
 }
 
 struct op_error *op_cgroup_mount_find(struct op_cgroup_mount *mount)
@@ -133,6 +158,14 @@ static const char *below(const char *path, const char *directory)
 	const char *rest = op_after_prefix(path, directory);
 
 	return rest && (!*rest || *rest == '/') ? rest : NULL;
+}
+
+char *op_cgroup_directory(const struct op_cgroup_mount *mount, const char *path)
+{
+	const char *rest = op_equal(mount->root, "/") ? path : below(path, mount->root);
+
+	// A cgroup outside our namespace is shown above its root.
+	return rest && !below(rest, "/..") ? op_format("%s%s", mount->directory, rest) : NULL;
 }
 
 struct op_error *op_cgroup_open(const char *name, int *fd)

@@ -8,7 +8,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-enum { TEXT_SIZE = 4096, PARENT_FIELD = 4, START_FIELD = 22 };
+enum { TEXT_SIZE = 4096, PARENT_FIELD = 4, MINOR_FIELD = 10, MAJOR_FIELD = 12, START_FIELD = 22 };
 
 struct op_proc_path op_proc_path(pid_t tid, const char *name)
 {
@@ -41,6 +41,10 @@ bool op_task_stat_parse(const char *text, struct op_task_stat *stat)
 	for (int field = 3; (at = strchr(at + 1, ' ')); field++) {
 		if (field == PARENT_FIELD)
 			stat->parent = strtoul(at, NULL, 10);
+		if (field == MINOR_FIELD)
+			stat->faults = strtoull(at, NULL, 10);
+		if (field == MAJOR_FIELD)
+			stat->faults += strtoull(at, NULL, 10);
 		if (field == START_FIELD) {
 			stat->start = strtoull(at, NULL, 10) * (OP_SECOND / sysconf(_SC_CLK_TCK));
 			return true;

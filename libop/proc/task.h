@@ -19,6 +19,7 @@ struct op_task_stat {
 	char comm[OP_COMM_SIZE];
 	char state; // 'R', 'S', 'Z' and so on
 	uint32_t parent;
+	uint64_t faults; // minor and major
 	uint64_t start; // on CLOCK_BOOTTIME, to the clock tick
 };
 

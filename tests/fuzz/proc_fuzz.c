@@ -1,8 +1,31 @@
 #include "libop/proc/cgroup.h"
+#include "libop/proc/exits.h"
 #include "libop/proc/maps.h"
 #include "libop/proc/namespaces.h"
 #include "libop/proc/task.h"
+#include "libop/proc/usage.h"
 #include "tests/fuzz/fuzz.h"
+
+static void check_usage(char *text)
+{
+	op_auto(op_smaps_parser) struct op_smaps_parser parser = { 0 };
+	op_auto_free char *cgroup = op_memory_cgroup_parse(text);
+	uint64_t value;
+
+	FUZZ_CHECK(!cgroup || (*cgroup == '/' && strstr(text, cgroup)));
+	if (op_size_field_parse(text, "Rss", &value))
+		FUZZ_CHECK(value % 1024 == 0 && strstr(text, "Rss:"));
+	if (op_size_file_parse(text, &value))
+		FUZZ_CHECK(value < INT64_MAX);
+	if (op_blocked_stack_parse(text, &value))
+		FUZZ_CHECK(strchr(text, ' ') != strrchr(text, ' '));
+	while (text) {
+		const struct op_mapping_usage *usage =
+			op_smaps_parser_feed(&parser, strsep(&text, "\n"));
+
+		FUZZ_CHECK(!usage || (usage->mapping.size && *usage->mapping.path));
+	}
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -30,6 +53,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		FUZZ_CHECK(strlen(stat.comm) < OP_COMM_SIZE && strstr(text, stat.comm));
 	if (op_task_status_parse(text, &status))
 		FUZZ_CHECK(strstr(text, "\nUid:"));
+	if (op_exit_parse((struct op_bytes){ data, size }, &(struct op_exit){ 0 }))
+		FUZZ_CHECK(size > 200);
+	check_usage(text);
 	return 0;
 }
 
@@ -38,6 +64,8 @@ void fuzz_seeds(void)
 	fuzz_add_text_seed("3:cpu,cpuacct:/docker/a\n1:name=systemd:/\n0::/a:b (deleted)\n");
 	fuzz_add_text_seed("30 24 0:26 / /c\\040g rw shared:4 - cgroup2 none rw\n"
 			   "31 24 0:27 /a /p rw - cgroup none rw,perf_event\n");
+	fuzz_add_text_seed("1000-3000 rw-p 0 00:00 0 [heap]\nRss:  8 kB\nPss: 4 kB\nVmFlags: rd\n");
+	fuzz_add_text_seed("9223372036854771712\n4:memory:/a\n-1 0x7ffc10 0x4010\n");
 	fuzz_add_text_seed("monotonic  -5  100\nboottime 0 0\n");
 	fuzz_add_text_seed("7f00a000-7f00c000 r-xp 00002000 fe:01 1234   /lib/a b.so (deleted)");
 	fuzz_add_text_seed("7f00a000-7f00c000 rwxp 00000000 00:00 0");

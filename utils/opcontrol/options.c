@@ -65,6 +65,7 @@ static const struct op_command opcontrol = {
 	.epilogue = "Example: opcontrol --start; sleep 10; opcontrol --dump; opreport -l\n"
 		    "See opcontrol(1).",
 	.options = table,
+	.implied = OP_MEMORY_IMPLIED,
 };
 
 static void fill_tables(void)
@@ -74,12 +75,14 @@ static void fill_tables(void)
 	for (int setting = 0; setting < OP_SETTING_COUNT; setting++) {
 		const struct op_setting_row *row = &op_setting_table[setting];
 
-		*next++ = (struct poptOption){ .longName = row->option,
-					       .shortName = row->letter,
-					       .argInfo = POPT_ARG_ARGV,
-					       .arg = &given.values[setting],
-					       .descrip = row->help,
-					       .argDescrip = row->argument };
+		*next++ = (struct poptOption){
+			.longName = row->option,
+			.shortName = row->letter,
+			.argInfo = POPT_ARG_ARGV | (row->is_optional ? POPT_ARGFLAG_OPTIONAL : 0),
+			.arg = &given.values[setting],
+			.descrip = row->help,
+			.argDescrip = row->argument
+		};
 		if (row->negation)
 			*next++ = (struct poptOption){ .longName = row->negation,
 						       .arg = &given.negated[setting],
