@@ -32,4 +32,4 @@ libop_a_SOURCES += \
 	%D%/staging.h
 
 UNIT_TESTS += tests/unit/samples_test tests/unit/scopes_test
-FUZZ_TARGETS += tests/fuzz/records_fuzz tests/fuzz/samples_fuzz
+FUZZ_TARGETS += tests/fuzz/memory_fuzz tests/fuzz/records_fuzz tests/fuzz/samples_fuzz

@@ -15,6 +15,8 @@ libpp_a_SOURCES += \
 	pp/report/grouped.h \
 	pp/report/header.c \
 	pp/report/header.h \
+	pp/report/memory.c \
+	pp/report/memory.h \
 	pp/report/percent.c \
 	pp/report/percent.h \
 	pp/report/quality.c \
@@ -44,5 +46,5 @@ opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
 check_PROGRAMS += tests/bench/synthetic_samples
-UNIT_TESTS += tests/unit/groups_test tests/unit/report_test
-dist_doc_DATA += doc/reports.md
+UNIT_TESTS += tests/unit/groups_test tests/unit/memory_report_test tests/unit/report_test
+dist_doc_DATA += doc/memory.md doc/reports.md

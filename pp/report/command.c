@@ -411,6 +411,28 @@ struct op_error *op_report_input_load(struct op_report_input *input, const char 
 	return op_columns_split(&input->columns, input->profile, input->merge);
 }
 
+struct op_error *op_report_input_memory(struct op_report_input *input, const char *const *words)
+{
+	if (merge_options || threshold_option || focus_options || ignore_options ||
+	    exclude_dependent || hide_native || op_report_filters_symbols())
+		return op_error_new("--memory takes no option that filters or merges samples; "
+				    "select processes with tgid:, comm:, image: or cgroup:");
+	OP_TRY(parse_options(input, words));
+	input->may_be_empty = true;
+	OP_TRY(load(input, OP_LOAD_MEMORY));
+	const struct op_memory_trace *trace = &input->profile->memory;
+	size_t loaded = trace->tracks.count;
+	if (!loaded)
+		return op_error_new("the recording has no memory trace; record one with "
+				    "'operf --memory COMMAND' or 'opcontrol --memory'");
+	op_select_memory(input->profile, &input->spec);
+	if (trace->tracks.count == loaded ||
+	    (trace->tracks.count && op_vector_last(&trace->tracks).process))
+		return NULL;
+	return op_error_new("no process in the memory trace matches the specification; "
+			    "'opreport --memory' lists them all");
+}
+
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree)
 {
 	op_call_tree_build(

@@ -85,6 +85,9 @@ OP_CHECK struct op_error *op_report_input_load(struct op_report_input *input,
 // The same, without the columns.
 OP_CHECK struct op_error *op_report_input_select(struct op_report_input *input,
 						 const char *const *words, unsigned detail);
+// The same for the memory trace alone. It needs no samples, and no trace is an error.
+OP_CHECK struct op_error *op_report_input_memory(struct op_report_input *input,
+						 const char *const *words);
 // Fills a zeroed tree as the options ask. It needs OP_LOAD_STACKS, and for `inlined` OP_LOAD_LINES.
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree);
 // Appends a sentence for each way in which the recording lost samples or records.

@@ -11,6 +11,7 @@
 #include "pp/report/flat.h"
 #include "pp/report/grouped.h"
 #include "pp/report/header.h"
+#include "pp/report/memory.h"
 #include "pp/report/percent.h"
 #include "pp/report/quality.h"
 #include "pp/report/runtime_advice.h"
@@ -35,6 +36,7 @@ static enum format format;
 static const char *group_word;
 static const struct op_group_kind *group_kind;
 static int xml;
+static int memory;
 static int call_graph;
 static int tree;
 static int inverted;
@@ -56,6 +58,8 @@ static const struct poptOption options[] = {
 	  "show the tree from the running functions up to their callers", NULL },
 	{ "by", 0, POPT_ARG_STRING, &group_word, 0,
 	  "list each cgroup, process or thread; with -l, its functions too", "GROUP" },
+	{ "memory", 0, POPT_ARG_NONE, &memory, 0,
+	  "summarise the memory trace; with -d, its regions and threads too", NULL },
 	{ "debug-info", 'g', POPT_ARG_NONE, &debug_info, 0, "add the source file and line", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, &show_address, 0, "add the address", NULL },
 	{ "accumulated", 'a', POPT_ARG_NONE, &accumulated, 0, "add running totals", NULL },
@@ -367,9 +371,37 @@ static struct op_error *run_xml(const char *const *argv, const char *const *word
 							    .inlined = inlined });
 }
 
+static struct op_error *run_memory(const char *const *words)
+{
+	op_auto(op_spec_sides) struct op_spec_sides sides = { 0 };
+	op_auto(op_report_input) struct op_report_input input = { 0 };
+	op_auto(op_table) struct op_table table = { 0 };
+	op_auto(op_buffer) struct op_buffer report = { 0 };
+
+	OP_TRY(op_spec_split(words, &sides));
+	if (sides.first.count || symbols || inlined || call_graph || tree || inverted || xml ||
+	    group_word || debug_info || show_address || accumulated || global_percent ||
+	    sort_options || reverse_sort)
+		return op_error_new(
+			"--memory is a report of its own, on one profile; it goes with -d, -f, -n, -o and --format");
+	OP_TRY(parse_format());
+	OP_TRY(op_report_input_memory(&input, words));
+	const struct op_memory_trace *trace = &input.profile->memory;
+	op_memory_table(&table, input.profile,
+			&(struct op_memory_view){ details, format == TEXT, long_filenames });
+	if (!no_header && format == TEXT)
+		op_buffer_printf(&report, "Memory over %s, read every %s\n",
+				 op_format_duration(trace->end - trace->start).text,
+				 op_format_duration(trace->period).text);
+	add_table(&report, &input, &table, "memory", op_text_fitted);
+	return op_report_write(output_file, &report);
+}
+
 int main(int argc, const char **argv)
 {
 	const char **words = op_cli_parse(&command, argc, argv);
 
+	if (memory)
+		return op_cli_finish(run_memory(words));
 	return op_cli_finish(xml ? run_xml(argv, words) : run(words));
 }

@@ -91,7 +91,7 @@ static void add_listing_line(const struct listing *listing, const union op_cell 
 	op_buffer_text(out, "\n");
 }
 
-void op_text_columns(struct op_buffer *out, const struct op_table *table)
+void op_text_fitted(struct op_buffer *out, const struct op_table *table, bool headings)
 {
 	op_auto_free size_t *fitted = op_alloc(table->fields.count, sizeof(*fitted));
 	op_auto(op_buffer) struct op_buffer cell = { 0 };
@@ -109,7 +109,8 @@ void op_text_columns(struct op_buffer *out, const struct op_table *table)
 	}
 	listing.out = out;
 	listing.fitted = fitted;
-	add_listing_line(&listing, NULL, true);
+	if (headings)
+		add_listing_line(&listing, NULL, true);
 	for (size_t row = 0; row < table->depths.count; row++)
 		add_listing_line(&listing, op_table_row(table, row), true);
 }

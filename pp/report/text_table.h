@@ -15,5 +15,10 @@ void op_text_blocks(struct op_buffer *out, const struct op_table *table, bool he
 void op_text_summary(struct op_buffer *out, const struct op_table *table, bool headings);
 // A listing whose parts are indented and keep their names.
 void op_text_outline(struct op_buffer *out, const struct op_table *table, bool headings);
-// A listing with titles in which each field is as wide as its widest cell.
-void op_text_columns(struct op_buffer *out, const struct op_table *table);
+// A listing in which each field is as wide as its widest cell.
+void op_text_fitted(struct op_buffer *out, const struct op_table *table, bool headings);
+
+static inline void op_text_columns(struct op_buffer *out, const struct op_table *table)
+{
+	op_text_fitted(out, table, true);
+}
