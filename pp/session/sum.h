@@ -5,7 +5,7 @@
 #include "pp/session/input.h"
 
 // All that a merge keeps.
-enum { OP_SUM_DETAIL = OP_LOAD_STACKS | OP_LOAD_LINES | OP_LOAD_THREADS };
+enum { OP_SUM_DETAIL = OP_LOAD_STACKS | OP_LOAD_LINES | OP_LOAD_THREADS | OP_LOAD_FOR_SUM };
 
 struct op_sum_request {
 	const char *const *words; // for op_input_resolve()
