@@ -58,7 +58,7 @@ static struct op_error *choose_binary(struct op_export *export)
 	OP_TRY(op_llvm_sample_binary(export->profile, export->event, &export->image, &others));
 	if (others)
 		op_cli_say("the format holds one binary, so this is %s alone; choose another with "
-			   "image:NAME",
+			   "image:NAME or lib-image:NAME",
 			   export->profile->images.items[export->image].name);
 	return NULL;
 }
