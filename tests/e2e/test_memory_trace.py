@@ -1,0 +1,92 @@
+"""Recording with --memory, on a program whose use of memory is known."""
+import json
+
+import pytest
+
+MIB = 1 << 20
+SIZE = 256
+USERS = pytest.mark.parametrize("ordinary", [False, True], ids=["self", "ordinary"])
+
+
+def rows_in(value):
+    if isinstance(value, dict):
+        if "measure" in value:
+            yield value
+        value = list(value.values())
+    if isinstance(value, list):
+        for item in value:
+            yield from rows_in(item)
+
+
+def peaks(shell, *words):
+    """The peak of each series, by its owner's name, its measure and its qualifier."""
+    report = json.loads(shell.run("opreport", "--memory", "-d", "--format=json", *words).stdout)
+    return {(row["name"], row["measure"], row.get("qualifier") or ""): row["peak"]
+            for row in rows_in(report)}
+
+
+def check_known_sizes(found):
+    for measure in "resident", "peak", "anonymous", "proportional":
+        assert found["touch_memory", measure, ""] == pytest.approx(SIZE * MIB, rel=0.03)
+    assert found["touch_memory", "region", "other-anonymous"] == pytest.approx(SIZE * MIB, rel=0.03)
+    assert found["touch_memory", "region", "stacks"] == pytest.approx(2 * MIB, rel=0.1)
+    assert found["diver", "stack-reserved", ""] == pytest.approx(4 * MIB, rel=0.03)
+    assert found["diver", "stack-resident", ""] == pytest.approx(2 * MIB, rel=0.1)
+    assert found["diver", "stack-deepest", ""] == pytest.approx(2 * MIB, rel=0.1)
+    assert found["toucher", "first-touched", ""] == pytest.approx(SIZE * MIB, rel=0.1)
+
+
+@pytest.fixture
+def program(workloads):
+    return workloads.native("touch_memory.c")
+
+
+@USERS
+def test_known_sizes(shell, program, ordinary):
+    shell.run("operf", "--memory=50", program, SIZE, 1200, ordinary=ordinary)
+    check_known_sizes(peaks(shell))
+
+
+def test_known_sizes_with_the_daemon(shell, daemon, program):
+    daemon.control("--start", "--memory=50", f"--image={program}")
+    shell.run(program, SIZE, 1200)
+    daemon.control("--dump")
+    found = peaks(shell, f"--session-dir={daemon.directory}")
+    check_known_sizes(found)
+    assert not any(name == "oprofiled" for name, _, _ in found)
+
+
+def test_huge_pages_count_in_full(shell, program):
+    shell.run("operf", "--memory=50", program, SIZE, 1000, "huge")
+    assert peaks(shell)["toucher", "first-touched", ""] == pytest.approx(SIZE * MIB, rel=0.15)
+
+
+@USERS
+def test_the_peak_of_a_command_that_is_never_read(shell, program, ordinary):
+    shell.run("operf", "--memory=60000", program, SIZE, 0, ordinary=ordinary)
+    assert peaks(shell)["touch_memory", "peak", ""] == pytest.approx(SIZE * MIB, rel=0.03)
+
+
+def test_a_childs_peak_is_not_given_to_its_parent(shell, program):
+    shell.run("operf", "--memory=60000", "sh", "-c", f"{program} {SIZE} 0; true", ordinary=True)
+    assert peaks(shell).get(("sh", "peak", ""), 0) < 20 * MIB
+
+
+def test_a_bare_option_takes_no_word_and_leaves_the_commands_alone(shell):
+    assert shell.run("operf", "--memory", "echo", "--memory").stdout == "--memory\n"
+    with open("/proc/meminfo") as meminfo:
+        total = int(meminfo.readline().split()[1]) * 1024
+    assert [peak for key, peak in peaks(shell).items() if key[1] == "total"] == [total]
+
+
+def test_a_short_period_is_refused(shell):
+    assert "50 ms" in shell.run("operf", "--memory=49", "true", status=1).stderr
+
+
+def test_the_daemons_setting(daemon):
+    settings = daemon.directory / "daemonrc"
+    daemon.control("--memory")
+    assert "50 ms" in daemon.control("--memory=49", status=1).stderr
+    assert "MEMORY=1000\n" in settings.read_text()
+    daemon.control("--no-memory")
+    assert "MEMORY" not in settings.read_text()
