@@ -171,6 +171,9 @@ static struct group make_group(const struct op_profile *profile,
 			       .main = op_memory_find(track, track->process ? OP_MEASURE_RESIDENT :
 									      OP_MEASURE_USED) };
 
+	// Of a process that ended before its first reading, only the peak is known.
+	if (!group.main)
+		group.main = op_memory_find(track, OP_MEASURE_PEAK);
 	if (group.main) {
 		group.statistics = op_memory_summarize(group.main);
 		take_kernels_peak(profile, &group);

@@ -23,4 +23,3 @@ def run(bench: Bench) -> None:
     time.sleep(SECONDS)
     bench.figure("memory trace of 500 processes, of one CPU",
                  100 * (cpu_seconds() - before) / SECONDS, "%", at_most=1)
-    operf.close()

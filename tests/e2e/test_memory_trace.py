@@ -1,28 +1,20 @@
 """Recording with --memory, on a program whose use of memory is known."""
 import json
+import os
 
 import pytest
 
 MIB = 1 << 20
 SIZE = 256
+FIRST_PID_NAMESPACE = "pid:[4026531836]"
 USERS = pytest.mark.parametrize("ordinary", [False, True], ids=["self", "ordinary"])
-
-
-def rows_in(value):
-    if isinstance(value, dict):
-        if "measure" in value:
-            yield value
-        value = list(value.values())
-    if isinstance(value, list):
-        for item in value:
-            yield from rows_in(item)
 
 
 def peaks(shell, *words):
     """The peak of each series, by its owner's name, its measure and its qualifier."""
     report = json.loads(shell.run("opreport", "--memory", "-d", "--format=json", *words).stdout)
-    return {(row["name"], row["measure"], row.get("qualifier") or ""): row["peak"]
-            for row in rows_in(report)}
+    return {(row["name"], row["measure"], row["qualifier"] or ""): row["peak"]
+            for row in report["rows"]}
 
 
 def check_known_sizes(found):
@@ -64,6 +56,7 @@ def test_huge_pages_count_in_full(shell, program):
 @USERS
 def test_the_peak_of_a_command_that_is_never_read(shell, program, ordinary):
     shell.run("operf", "--memory=60000", program, SIZE, 0, ordinary=ordinary)
+    assert "touch_memory" in shell.run("opreport", "--memory").stdout.split("measure")[-1]
     assert peaks(shell)["touch_memory", "peak", ""] == pytest.approx(SIZE * MIB, rel=0.03)
 
 
@@ -90,3 +83,20 @@ def test_the_daemons_setting(daemon):
     assert "MEMORY=1000\n" in settings.read_text()
     daemon.control("--no-memory")
     assert "MEMORY" not in settings.read_text()
+
+
+@pytest.mark.root
+def test_the_peak_of_a_short_lived_child(shell, program):
+    if os.readlink("/proc/self/ns/pid") != FIRST_PID_NAMESPACE:
+        pytest.skip("the kernel tells of exits only outside a container")
+    shell.run("operf", "--memory=60000", "sh", "-c", f"{program} {SIZE} 0; true")
+    assert peaks(shell)["touch_memory", "peak", ""] == pytest.approx(SIZE * MIB, rel=0.03)
+
+
+def test_many_processes_bring_a_notice_and_no_zeros(shell):
+    script = "for i in $(seq 400); do sleep 0.7 & done; wait"
+    assert "read less often" in shell.run("operf", "--memory=50", "sh", "-c", script).stderr
+    report = json.loads(shell.run("opreport", "--memory", "--format=json").stdout)
+    ends = [row["end"] for row in report["rows"]
+            if (row["name"], row["measure"]) == ("sleep", "resident")]
+    assert len(ends) > 100 and min(ends) > 0
