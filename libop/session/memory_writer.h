@@ -22,7 +22,7 @@ void op_memory_writer_begin(struct op_memory_writer *writer, uint64_t time);
 // Finds or adds an owner, and stores its strings if they are new. NULL strings count as "".
 // The id lasts until op_memory_writer_end(). A thread's process should be an owner too.
 uint32_t op_memory_writer_owner(struct op_memory_writer *writer,
-				const struct op_memory_owner *owner);
+				const struct op_memory_owner *info);
 // `value` may be OP_MEMORY_GAP, and `qualifier` NULL. A series that is not set keeps its value.
 void op_memory_writer_set(struct op_memory_writer *writer, uint32_t owner, enum op_measure measure,
 			  const char *qualifier, uint64_t value);
