@@ -219,10 +219,25 @@ static void earn_credit(struct op_roster *roster)
 	roster->credit = OP_MIN(roster->credit + earned, OP_MAX(earned, LARGEST_CREDIT));
 }
 
+static bool is_near(uint64_t a, uint64_t b)
+{
+	return OP_MAX(a, b) - OP_MIN(a, b) <= a / 64;
+}
+
 struct turn {
 	struct op_subject *subject;
 	bool stale;
+	bool settled;
 };
+
+// Whether it has come to rest at a size that its regions no longer explain.
+static bool has_settled(const struct op_subject *subject, uint64_t previous_size)
+{
+	uint64_t size = subject->resident;
+
+	return subject->detailed && is_near(size, previous_size) &&
+	       !is_near(size, subject->detailed_resident);
+}
 
 // First those that have changed, and among them those that have waited longest.
 static int by_need(const void *left, const void *right)
@@ -259,20 +274,24 @@ void op_roster_read(struct op_roster *roster)
 
 		if (subject->left_out || subject->ended)
 			continue;
+		uint64_t previous_size = subject->resident;
 		op_subject_read(reading, subject);
 		if (!subject->readable)
 			continue;
 		subject->changed = op_subject_is_stale(subject);
 		if (subject->changed || reading->time - subject->detailed > REFRESH_INTERVAL)
-			op_vector_push(&turns, (struct turn){ subject, subject->changed });
+			op_vector_push(&turns,
+				       (struct turn){ subject, subject->changed,
+						      has_settled(subject, previous_size) });
 	}
 	op_vector_sort(&turns, by_need);
 	earn_credit(roster);
 	op_vector_each(turn, &turns) {
-		if (roster->credit <= 0) {
+		// Following a growth may use up the credit, so its outcome can be read on loan.
+		if (roster->credit <= (turn->settled ? -LARGEST_CREDIT : 0)) {
 			if (turn->stale)
 				tell_of_budget(roster);
-			break;
+			continue;
 		}
 		op_subject_read_details(reading, turn->subject);
 		roster->credit -= spent(roster);

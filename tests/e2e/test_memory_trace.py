@@ -19,7 +19,7 @@ def peaks(shell, *words):
 
 def check_known_sizes(found):
     for measure in "resident", "peak", "anonymous", "proportional":
-        assert found["touch_memory", measure, ""] == pytest.approx(SIZE * MIB, rel=0.03)
+        assert found["touch_memory", measure, ""] == pytest.approx(SIZE * MIB, rel=0.03), measure
     assert found["touch_memory", "region", "other-anonymous"] == pytest.approx(SIZE * MIB, rel=0.03)
     assert found["touch_memory", "region", "stacks"] == pytest.approx(2 * MIB, rel=0.1)
     assert found["diver", "stack-reserved", ""] == pytest.approx(4 * MIB, rel=0.03)
