@@ -54,13 +54,14 @@ export class Controls {
     const { profile } = this;
     const { state } = this.store;
     const { events, contexts, threads, processes, samples } = profile.data;
-    /** @type {(choices: typeof state, owner: (thread: number) => number) => number[]} */
-    const busiest = (choices, owner) => {
-      const chosen = chosenContexts(profile, choices);
-      /** @type {Map<number, number>} */
-      const amounts = new Map();
+    /** @type {(key: "process" | "thread") => number[]} */
+    const busiest = (key) => {
+      const chosen = chosenContexts(profile, { ...state, thread: -1, [key]: -1 });
+      // The present choice stays in its list, even if this event has no samples of it.
+      const amounts = new Map(state[key] < 0 ? [] : [[state[key], 0]]);
       samples.context.forEach((context, i) => {
-        const id = owner(contexts[context].thread);
+        const { thread } = contexts[context];
+        const id = key === "thread" ? thread : threads[thread].process;
         if (chosen[context]) amounts.set(id, (amounts.get(id) ?? 0) + samples.amount[i]);
       });
       return [...amounts].sort((a, b) => b[1] - a[1]).map(([id]) => id);
@@ -69,11 +70,10 @@ export class Controls {
     this.fill("event", events.map(({ name }, i) => [i, name]), null, {});
     this.fill("cgroup", cgroups.map((name) => [name, name]), ["", "All"],
       { process: -1, thread: -1 });
-    this.fill("process",
-      busiest({ ...state, process: -1, thread: -1 }, (thread) => threads[thread].process)
-      .map((id) => [id, profile.processLabel(id)]), [-1, "All"], { thread: -1 });
-    this.fill("thread", busiest({ ...state, thread: -1 }, (thread) => thread)
-      .map((id) => [id, profile.threadLabel(id)]), [-1, "All"], {});
+    this.fill("process", busiest("process").map((id) => [id, profile.processLabel(id)]),
+      [-1, "All"], { thread: -1 });
+    this.fill("thread", busiest("thread").map((id) => [id, profile.threadLabel(id)]),
+      [-1, "All"], {});
   }
 
   /** @param {import("./selection.js").Selected} selected */

@@ -3,10 +3,15 @@ import { Box } from "./boxes.js";
 import { beginDrawing, byId, fitText, legendEntry, showTooltip, themeColours } from "./dom.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 
-/** @typedef {{box: Box, x: number, width: number}} Placed */
+/**
+ * @typedef {{box: Box, x: number, width: number, rest?: [x: number, width: number]}} Placed
+ *   `rest` spans its children that are too narrow to draw, which would pass for its own time.
+ */
 
 const ROW_HEIGHT = 19;
 const NARROWEST = 0.6; // pixels
+// A method's return type, and the packages of its class and parameters.
+const JAVA_PREFIXES = /^[\w.$[\]]+ (?=[\w$]+\.\S+\()|\b(?:[a-z]\w*\.)+(?=[A-Z]\w+)/g;
 const CATEGORY_NAMES = {
   java: "Java or other JIT code",
   inlined: "inlined",
@@ -75,9 +80,10 @@ export class FlameView {
       for (const placed of this.rows[depth]) {
         let x = placed.x;
         for (const box of placed.box.children) {
-          if (box.width * scale < NARROWEST) break;
-          (this.rows[depth + 1] ??= []).push({ box, x, width: box.width * scale });
-          x += box.width * scale;
+          const span = box.width * scale;
+          if (span < NARROWEST) (placed.rest ??= [x, 0])[1] += span;
+          else (this.rows[depth + 1] ??= []).push({ box, x, width: span });
+          x += span;
         }
       }
     }
@@ -108,9 +114,12 @@ export class FlameView {
     const first = Math.floor(scrollTop / ROW_HEIGHT);
     const focused = this.canvas.matches(":focus-visible");
     const visible = this.rows.slice(first, first + clientHeight / ROW_HEIGHT + 2);
-    for (const { box, x, width } of visible.flat()) {
+    for (const { box, x, width, rest } of visible.flat()) {
       const y = box.depth * ROW_HEIGHT - scrollTop;
       const [fill, strength] = this.colourOf(box);
+      pen.globalAlpha = 0.5;
+      pen.fillStyle = colour("other");
+      if (rest) pen.fillRect(rest[0], y + ROW_HEIGHT, rest[1], ROW_HEIGHT - 1);
       pen.globalAlpha = strength;
       pen.fillStyle = colour(fill);
       pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
@@ -123,7 +132,7 @@ export class FlameView {
   }
 
   /**
-   * A name that does not fit loses its package first.
+   * A name that does not fit loses its packages first.
    * @param {CanvasRenderingContext2D} pen
    * @param {Box} box
    * @param {number} room
@@ -132,7 +141,7 @@ export class FlameView {
     const name = this.nameOf(box);
     const fitted = fitText(pen, name, room);
     return fitted === name ? name :
-      fitText(pen, name.replace(/^(?:[a-z]\w*\.)+(?=[A-Z])/, ""), room);
+      fitText(pen, name.replace(JAVA_PREFIXES, ""), room);
   }
 
   /** @param {Box} box */

@@ -90,10 +90,8 @@ class Viewer {
 document.documentElement.dataset.theme = systemTheme();
 const loaded = await unpackProfile(byId("data").textContent ?? "");
 const viewer = new Viewer(loaded);
-if (loaded.data.samples.node.length) {
-  byId("message").hidden = true;
-  viewer.start();
-} else {
-  byId("message").textContent =
-    "This recording has no samples. The program may have ended at once, or only waited.";
-}
+const sampled = loaded.data.samples.node.length > 0;
+byId("message").hidden = sampled;
+byId("message").textContent = sampled ? "" :
+  "This recording has no samples. The program may have ended at once, or only waited.";
+if (sampled || (loaded.data.memory.length && loaded.data.events.length)) viewer.start();

@@ -46,10 +46,12 @@ export class Store {
       to: buckets + 1,
       inverted: 2,
     };
+    /** @type {Record<string, string[] | undefined>} */
+    const words = { theme: ["light", "dark"], cgroup: processes.map(({ cgroup }) => cgroup) };
     /** @type {Record<string, string | number>} */
     const state = { ...DEFAULT_STATE };
     for (const [key, text] of new URLSearchParams(location.hash.slice(1))) {
-      if (!Object.hasOwn(DEFAULT_STATE, key)) continue;
+      if (!Object.hasOwn(DEFAULT_STATE, key) || words[key]?.includes(text) === false) continue;
       if (!(key in limits)) state[key] = text;
       else if (/^\d+$/.test(text) && Number(text) < limits[key]) state[key] = Number(text);
     }

@@ -30,6 +30,10 @@ export class TimelineView {
     this.canvas.onpointerdown = (pointer) => this.onPress(pointer);
     this.canvas.onpointermove = (pointer) => this.onMove(pointer);
     this.canvas.onpointerup = () => this.onRelease();
+    this.canvas.onpointercancel = () => {
+      this.drag = null;
+      this.draw();
+    };
     this.canvas.onpointerleave = (pointer) => showTooltip(pointer, []);
     this.canvas.onkeydown = (key) => this.onKey(key);
   }

@@ -30,6 +30,7 @@ const actions = {
   async open(url, options) {
     await page?.context().close();
     page = await browser.newPage({ offline: true, ...options });
+    page.setDefaultTimeout(20000);
     page.on("pageerror", (error) => faults.push(error.stack));
     page.on("console", (message) => faults.push(`console: ${message.text()}`));
     page.on("request", (request) => {
@@ -37,8 +38,8 @@ const actions = {
     });
     await page.addInitScript(watchCanvases);
     await page.goto(url);
-    await page.waitForFunction(() => !document.querySelector("#message").innerText
-      .startsWith("Reading") || !document.querySelector("#viewer").hidden);
+    await page.waitForFunction(() =>
+      !document.querySelector("#message").textContent.startsWith("Reading"));
   },
   // A method of Playwright's Page, such as "click" or "mouse.move".
   async call(path, ...values) {
