@@ -2,6 +2,6 @@ dist_doc_DATA += doc/architecture.md doc/containers.md
 dist_doc_DATA += doc/formats.md doc/testing.md
 dist_doc_DATA += doc/debug-information.md
 dist_doc_DATA += doc/runtimes.md
-dist_doc_DATA += doc/stacks.md doc/viewer.md
+dist_doc_DATA += doc/stacks.md doc/viewer.md doc/viewer.png
 dist_doc_DATA += doc/exchange.md
 dist_doc_DATA += doc/comparing.md

@@ -16,6 +16,7 @@ const MEMORY_LANE_LIMIT = 3;
 
 /**
  * The busiest processes, or if there is only one its busiest threads, below a lane for them all.
+ * A comparison has a lane for each side, since a sum of the two means nothing.
  * @param {import("./data.js").Profile} profile
  * @param {import("./state.js").State} state
  * @param {number} bucketsPerColumn
@@ -24,7 +25,7 @@ const MEMORY_LANE_LIMIT = 3;
 export function activityLanes(profile, state, bucketsPerColumn) {
   const { samples, contexts, threads, buckets } = profile.data;
   const columns = Math.ceil(buckets / bucketsPerColumn);
-  const chosen = chosenContexts(profile, { ...state, thread: -1 });
+  const chosen = chosenContexts(profile, profile.isComparison ? state : { ...state, thread: -1 });
   const processes = new Set(
     contexts.filter((_, i) => chosen[i]).map(({ thread }) => threads[thread].process));
   const byThread = processes.size < 2;
@@ -47,11 +48,13 @@ export function activityLanes(profile, state, bucketsPerColumn) {
   const lanes = new Map(owners.length < 2 ? [] : owners.map((owner) => [owner, byThread ?
     lane(profile.threadLabel(owner), { thread: owner }, owner === state.thread) :
     lane(profile.processLabel(owner), { process: owner, thread: -1 })]));
+  const sides = profile.isComparison ? [lane("Before", {}), lane("After", {})] : null;
   samples.context.forEach((context, i) => {
     if (!chosen[context]) return;
     const colour = contexts[context].state || CATEGORIES[profile.categoryOf[samples.node[i]]];
     const column = Math.floor(samples.bucket[i] / bucketsPerColumn);
-    for (const target of [all, lanes.get(ownerOf[context])]) {
+    const targets = sides ? [sides[contexts[context].side]] : [all, lanes.get(ownerOf[context])];
+    for (const target of targets) {
       if (!target) continue;
       let band = target.bands.get(colour);
       if (!band) target.bands.set(colour, band = new Float64Array(columns));
@@ -59,7 +62,7 @@ export function activityLanes(profile, state, bucketsPerColumn) {
       target.sums[column] += samples.amount[i];
     }
   });
-  return [all, ...lanes.values()];
+  return sides ?? [all, ...lanes.values()];
 }
 
 /**

@@ -66,7 +66,8 @@ export class TimelineView {
   /** @param {number} lane counting the memory's after the activity's */
   topOf(lane) {
     const active = Math.min(lane, this.activity.length);
-    return AXIS_HEIGHT + (active && FIRST_LANE_HEIGHT + (active - 1) * LANE_HEIGHT) +
+    const later = this.profile.isComparison ? FIRST_LANE_HEIGHT : LANE_HEIGHT;
+    return AXIS_HEIGHT + (active && FIRST_LANE_HEIGHT + (active - 1) * later) +
       (lane - active) * MEMORY_HEIGHT;
   }
 
@@ -126,7 +127,7 @@ export class TimelineView {
   }
 
   /**
-   * The first lane has a scale of its own, and the others share one.
+   * The lane of all threads has a scale of its own, and the others share one.
    * @param {CanvasRenderingContext2D} pen
    * @param {(name: string) => string} colour
    * @param {number} index
@@ -134,7 +135,8 @@ export class TimelineView {
    * @param {number} height
    */
   drawActivity(pen, colour, index, base, height) {
-    const alike = index ? this.activity.slice(1) : [this.activity[0]];
+    const apart = this.profile.isComparison ? 0 : 1;
+    const alike = index < apart ? [this.activity[0]] : this.activity.slice(apart);
     const scale = height / Math.max(...alike.map(({ sums }) => Math.max(...sums)));
     const { bands, sums } = this.activity[index];
     const stacked = new Float64Array(sums.length);
