@@ -135,6 +135,16 @@ char *op_slice_name(uint64_t wall_time)
 	return op_format("%s.%06ldZ-%06x", text, time.tv_nsec / 1000, unique & 0xffffff);
 }
 
+uint64_t op_slice_start(const char *path)
+{
+	struct tm parts = { 0 };
+	const char *name = op_basename(path);
+	const char *rest = is_slice_name(name) ? strptime(name, "%Y%m%dT%H%M%S.", &parts) : NULL;
+	time_t seconds = rest ? timegm(&parts) : -1;
+
+	return seconds < 0 ? 0 : seconds * OP_SECOND + strtoull(rest, NULL, 10) * OP_MICROSECOND;
+}
+
 char *op_process_file_name(const struct op_process_id *id, const char *suffix)
 {
 	return op_format("%" PRIu32 "-%" PRIu64 "-%" PRIu32 "%s", id->tgid, id->start, id->execs,

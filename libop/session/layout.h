@@ -52,6 +52,8 @@ OP_CHECK struct op_error *op_session_spare(const char *session_dir, const char *
 OP_CHECK struct op_error *op_session_slices(const char *session_path, op_strings *slices);
 // A new slice's name, "20261225T031200.123456Z-1a2b3c": its start in UTC, and a random part.
 char *op_slice_name(uint64_t wall_time);
+// The start that a slice's name or path gives, in nanoseconds since 1970; 0 if it gives none.
+uint64_t op_slice_start(const char *path);
 
 // "TGID-START-EXECS" and the suffix.
 char *op_process_file_name(const struct op_process_id *id, const char *suffix);

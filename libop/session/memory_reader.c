@@ -168,6 +168,31 @@ struct op_error *op_memory_file_read(struct op_memory_file *file, int dir, const
 	return NULL;
 }
 
+static void clip_points(op_memory_points *points, uint64_t from, uint64_t to)
+{
+	size_t kept = 0;
+
+	op_vector_each(point, points) {
+		bool superseded = point->time < from && point < &op_vector_last(points) &&
+				  point[1].time <= from;
+
+		if (!superseded && point->time < to && (kept || op_memory_is_value(point->value)))
+			points->items[kept++] =
+				(struct op_memory_point){ OP_MAX(point->time, from), point->value };
+	}
+	points->count = kept;
+}
+
+void op_memory_file_clip(struct op_memory_file *file, uint64_t from, uint64_t to)
+{
+	bool overlaps = file->start && file->start < to && file->end >= from;
+
+	op_vector_each(series, &file->series)
+		clip_points(&series->points, from, overlaps ? to : 0);
+	file->start = overlaps ? OP_MAX(file->start, from) : 0;
+	file->end = OP_MIN(file->end, to);
+}
+
 void op_memory_file_cleanup(struct op_memory_file *file)
 {
 	op_vector_each(series, &file->series)

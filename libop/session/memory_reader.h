@@ -29,4 +29,7 @@ struct op_memory_file {
 // Fills a zeroed `file`. Call op_memory_file_cleanup() either way.
 OP_CHECK struct op_error *op_memory_file_read(struct op_memory_file *file, int dir,
 					      const char *name);
+// Keeps what lies from `from` up to `to`, on the file's clock. A value that was read earlier and
+// still holds is stated at `from`. If nothing is left, `start` becomes 0.
+void op_memory_file_clip(struct op_memory_file *file, uint64_t from, uint64_t to);
 void op_memory_file_cleanup(struct op_memory_file *file);

@@ -43,6 +43,10 @@ libpp_a_SOURCES += \
 	pp/model/selection.h \
 	pp/model/slice.c \
 	pp/model/slice.h \
+	pp/model/slice_choice.c \
+	pp/model/slice_choice.h \
+	pp/model/time_range.c \
+	pp/model/time_range.h \
 	pp/model/slice_samples.c \
 	pp/model/slice_samples.h \
 	pp/model/spec.c \

@@ -3,11 +3,13 @@
 #include <inttypes.h>
 #include <errno.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 #include "pp/model/late_names.h"
 #include "pp/model/memory_load.h"
+#include "pp/model/slice_choice.h"
 #include "pp/model/slice_samples.h"
 
 enum { SESSIONS_LISTED = 20 };
@@ -18,6 +20,7 @@ struct loader {
 	struct op_late_names *late_names;
 	struct op_memory_loader memory;
 	struct op_intern seen; // the sessions' devices and inodes
+	struct op_error *out_of_range; // of the first session that has nothing in the range
 };
 
 static void loader_cleanup(struct loader *loader)
@@ -26,6 +29,7 @@ static void loader_cleanup(struct loader *loader)
 	op_late_names_free(loader->late_names);
 	op_memory_loader_cleanup(&loader->memory);
 	op_intern_cleanup(&loader->seen);
+	op_error_free(loader->out_of_range);
 }
 
 // Adds to the error which sessions there are, or how to make one.
@@ -127,11 +131,20 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 				     path));
 	bool recording =
 		!op_equal(name, OP_PREVIOUS_SESSION) && op_session_lock_holder(session_dir) > 0;
-	op_vector_each(slice, &slices) {
-		bool newest = slice == &op_vector_last(&slices);
+	op_auto(op_strings) op_strings chosen = { 0 };
+	op_auto(op_error) struct op_error *nothing =
+		op_choose_slices(&slices, loader->profile->recording.range, &chosen);
+	if (!loader->out_of_range)
+		loader->out_of_range = op_take(&nothing);
+	op_vector_each(slice, &chosen) {
+		bool newest = op_equal(*slice, op_vector_last(&slices));
 		struct op_error *error = load_slice(loader, *slice, recording && newest);
 
-		if (error && newest && loader->profile->slices.count == before)
+		// The recorder removes old slices at any time.
+		if (error && error->code == ENOENT && access(*slice, F_OK))
+			op_error_free(op_take(&error));
+		if (error && slice == &op_vector_last(&chosen) &&
+		    loader->profile->slices.count == before)
 			return error;
 		op_profile_warn(loader->profile, op_error_context(error, "skipped a slice"));
 	}
@@ -183,6 +196,38 @@ static void warn_of_uncertain_names(struct op_profile *profile)
 				     100.0 * (double)uncertain / (double)total));
 }
 
+// When the earliest of the sessions starts.
+static uint64_t find_origin(const char *session_dir, const op_strings *names)
+{
+	uint64_t origin = 0;
+
+	op_vector_each(name, names) {
+		op_auto_free char *path = op_session_path(session_dir, *name);
+		op_auto(op_strings) op_strings slices = { 0 };
+
+		op_error_free(op_session_slices(path, &slices));
+		if (slices.count && (!origin || op_slice_start(slices.items[0]) < origin))
+			origin = op_slice_start(slices.items[0]);
+	}
+	return origin;
+}
+
+static struct op_error *find_range(const struct op_load_options *options, const op_strings *names,
+				   struct op_time_range *range)
+{
+	const struct op_spec *spec = options->spec;
+	const char *from = spec && spec->from.count ? spec->from.items[0] : NULL;
+	const char *to = spec && spec->to.count ? spec->to.items[0] : NULL;
+	bool from_origin = (from && *from == '+') || (to && *to == '+');
+
+	*range = options->range;
+	if (!from && !to)
+		return NULL;
+	return op_time_range_parse(from, to, options->now ?: op_wall_clock(),
+				   from_origin ? find_origin(options->session_dir, names) : 0,
+				   range);
+}
+
 struct op_error *op_profile_load(const struct op_load_options *options, struct op_profile **profile)
 {
 	op_auto(loader) struct loader loader = { .options = options,
@@ -193,8 +238,11 @@ struct op_error *op_profile_load(const struct op_load_options *options, struct o
 
 	if (error)
 		return suggest_sessions(error, options->session_dir, "");
+	OP_TRY(find_range(options, &names, &loader.profile->recording.range));
 	op_vector_each(name, &names)
 		OP_TRY(load_session(&loader, *name));
+	if (loader.out_of_range && loader.profile->slices.count == 1)
+		return op_take(&loader.out_of_range);
 	op_memory_loader_finish(&loader.memory, loader.profile);
 	warn_of_uncertain_names(loader.profile);
 	*profile = op_take(&loader.profile);

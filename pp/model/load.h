@@ -21,6 +21,10 @@ enum {
 struct op_load_options {
 	const char *session_dir; // absolute: see op_session_dir()
 	const struct op_spec *spec; // or NULL
+	// Only these times are loaded, and only the slices that hold them are read. If there are
+	// none, the error's code is ERANGE. The specification's from: and to: take its place.
+	struct op_time_range range;
+	uint64_t now; // what from: and to: count back from, or 0 for the present
 	unsigned detail; // OP_LOAD_ flags
 	uint64_t time_step; // the width of a time bucket in nanoseconds, or 0 for no times
 	const char *root; // the absolute directory that recorded paths lie under; NULL or "" for /

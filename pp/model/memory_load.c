@@ -4,6 +4,7 @@
 
 #include "libop/session/layout.h"
 #include "libop/session/memory_reader.h"
+#include "pp/model/slice_choice.h"
 
 // A slice continues the last one's series if it starts within this many periods.
 enum { JOINED_PERIODS = 3 };
@@ -67,6 +68,12 @@ static struct op_error *add_file(struct op_memory_loader *loader, struct op_slic
 	if (!slice->anchors.count)
 		return op_error_new("left out " OP_MEMORY_FILE
 				    ", since the slice's clock was lost");
+	struct op_time_range range = slice->profile->recording.range;
+	if (op_range_is_set(range)) {
+		struct op_time_range kept = op_range_on_clock(range, slice->anchors.items[0]);
+
+		op_memory_file_clip(&file, kept.from, kept.to);
+	}
 	if (!file.start)
 		return op_take(&file.damage);
 	uint64_t start = op_slice_wall_time(slice, file.start);
@@ -74,8 +81,16 @@ static struct op_error *add_file(struct op_memory_loader *loader, struct op_slic
 	trace->start = trace->start ? OP_MIN(trace->start, start) : start;
 	trace->end = OP_MAX(trace->end, OP_MAX(start, end));
 	trace->period = OP_MAX(trace->period, file.period);
-	op_vector_each(owner, &file.owners)
-		op_vector_push(&tracks, add_track(loader, slice, *owner));
+	// A range leaves out the owners that had gone by then, or had not come.
+	op_auto_free bool *present = calloc(file.owners.count + 1, sizeof(bool));
+	if (!present)
+		op_out_of_memory();
+	op_vector_each(stored, &file.series)
+		present[OP_MIN(stored->owner, file.owners.count)] |= stored->points.count > 0;
+	for (size_t i = 0; i < file.owners.count; i++)
+		op_vector_push(&tracks, present[i] || !op_range_is_set(range) ?
+						add_track(loader, slice, file.owners.items[i]) :
+						0);
 	op_vector_each(stored, &file.series)
 		if (stored->points.count && stored->owner < tracks.count)
 			add_piece(loader, slice, tracks.items[stored->owner], stored, file.end);

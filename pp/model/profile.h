@@ -12,6 +12,7 @@
 #include "libop/session/info.h"
 #include "libop/session/samples.h"
 #include "pp/model/memory.h"
+#include "pp/model/time_range.h"
 
 // Loops over the ids of a table, without 0.
 #define op_each_id(id, table) for (uint32_t id = 1; (id) < (table)->count; (id)++)
@@ -139,6 +140,8 @@ struct op_recording {
 	OP_VECTOR(struct op_property) properties; // where slices differ, the last holds
 	OP_VECTOR(struct op_notice) notices; // each text once
 	uint64_t start; // nanoseconds since 1970, or 0
+	uint64_t end; // likewise
+	struct op_time_range range; // what was asked for; the other fields describe only that
 	double magnification; // see op_profile_magnification(); 0 stands for 1
 	bool measured; // whether the fields below are known
 	uint64_t elapsed;

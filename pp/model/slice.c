@@ -8,6 +8,7 @@
 #include "libop/base/units.h"
 #include "libop/session/layout.h"
 #include "pp/model/late_names.h"
+#include "pp/model/slice_choice.h"
 
 static struct op_stored_image *stored_image(struct op_slice *slice, uint32_t id)
 {
@@ -55,9 +56,11 @@ static bool read_anchor(struct op_slice *slice, struct op_cursor fields)
 	if (!op_clock_anchor_get(fields, &anchor))
 		return false;
 	if (!slice->anchors.count) {
+		uint64_t start = op_range_clamp(recording->range, anchor.wall_time);
+
 		slice->end = anchor.time;
-		if (!recording->start || anchor.wall_time < recording->start)
-			recording->start = anchor.wall_time;
+		if (!recording->start || start < recording->start)
+			recording->start = start;
 	}
 	op_vector_push(&slice->anchors, anchor);
 	return true;
@@ -98,8 +101,14 @@ static bool read_progress(struct op_slice *slice, struct op_cursor fields)
 
 	if (!op_progress_get(fields, &progress))
 		return false;
-	if ((slice->anchors.count || slice->end) && progress.time > slice->end)
-		op_weight_add(&recording->elapsed, progress.time - slice->end);
+	bool follows = (slice->anchors.count || slice->end) && progress.time > slice->end;
+	uint64_t span = follows ? progress.time - slice->end : 0;
+	uint64_t end = op_slice_wall_time(slice, progress.time);
+	uint64_t start = end - OP_MIN(span, end);
+
+	op_weight_add(&recording->elapsed, op_range_share(recording->range, start, end, span));
+	op_progress_clip(&progress, recording->range, start, end);
+	recording->end = OP_MAX(recording->end, op_range_clamp(recording->range, end));
 	slice->end = OP_MAX(slice->end, progress.time);
 	recording->measured = true;
 	op_weight_add(&recording->cpu_time, progress.cpu_time);
@@ -254,6 +263,13 @@ void op_slice_finish(struct op_slice *slice)
 				     slice->dangling_frames == 1 ? " is" : "es are",
 				     op_marker_name(OP_MARKER_UNKNOWN),
 				     slice->live ? "not stored yet" : "lost or never stored"));
+	if (slice->timeless_samples)
+		op_slice_warn(
+			slice,
+			op_error_new(
+				"left out %" PRIu64
+				" samples that have no times, as in a sum or an import; give a range that holds all of it, or none",
+				slice->timeless_samples));
 	if (slice->dropped_samples)
 		op_slice_warn(slice,
 			      op_error_new("left out %" PRIu64 " samples whose event is unknown",
@@ -328,6 +344,17 @@ bool op_stored_address(const struct op_stored_image *image, uint64_t offset, uin
 		}
 	}
 	return false;
+}
+
+bool op_slice_in_range(const struct op_slice *slice, uint64_t time)
+{
+	struct op_time_range range = slice->profile->recording.range;
+	uint64_t wall_time = op_slice_wall_time(slice, time);
+
+	if (wall_time)
+		return op_range_holds(range, wall_time);
+	return op_range_holds(range, op_slice_start(slice->path)) &&
+	       (!range.to || op_slice_wall_time(slice, slice->end) <= range.to);
 }
 
 uint64_t op_slice_wall_time(const struct op_slice *slice, uint64_t time)

@@ -49,6 +49,7 @@ struct op_slice {
 	bool needs_names; // a frame lay in an ELF file
 	uint64_t dangling_frames; // they refer to something that the slice does not hold
 	uint64_t dropped_samples; // their event is unknown
+	uint64_t timeless_samples; // left out, since the range divides the slice
 };
 
 // Opens the slice whose first four fields are set, and adds its facts to the profile.
@@ -69,5 +70,7 @@ uint32_t op_slice_event(struct op_slice *slice, uint32_t event);
 struct op_stored_image *op_slice_image(struct op_slice *slice, uint32_t image);
 // The address that the image's own symbols use. False outside its stored segments.
 bool op_stored_address(const struct op_stored_image *image, uint64_t offset, uint64_t *address);
+// Whether a time is in the profile's range. An unknown one is, if the whole slice is.
+bool op_slice_in_range(const struct op_slice *slice, uint64_t time);
 // Nanoseconds since 1970, or 0 if that cannot be told.
 uint64_t op_slice_wall_time(const struct op_slice *slice, uint64_t time);

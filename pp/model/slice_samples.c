@@ -14,6 +14,7 @@ struct translator {
 	bool stacks;
 	bool cpus;
 	bool threads;
+	bool ranged;
 	uint32_t process;
 	struct op_jit_frames *jit; // kept while tables of one process follow one another
 	op_u32_vector frames; // to a location with stacks, else straight to a node
@@ -189,6 +190,11 @@ static void add_rows(void *self, const struct op_sample_table *table,
 			&translator->frames.items[table->nodes.items[rows[i].node].frame]);
 	translator->batch.count = 0;
 	for (const struct op_sample_row *row = rows; row < rows + count; row++) {
+		if (translator->ranged && !op_slice_in_range(slice, row->time)) {
+			slice->timeless_samples +=
+				row->time && slice->anchors.count ? 0 : row->count;
+			continue;
+		}
 		struct op_profile_sample sample = {
 			.context = translate_context(translator, table, row),
 			.time = time_bucket(slice, row->time),
@@ -214,7 +220,7 @@ static void add_arc(void *self, const struct op_sample_table *table, const struc
 	struct op_profile *profile = translator->profile;
 	struct op_sample_row row = { .context = arc->context, .cpu = arc->cpu };
 
-	if (!translator->stacks)
+	if (!translator->stacks || (translator->ranged && !op_slice_in_range(translator->slice, 0)))
 		return;
 	struct op_profile_sample call = {
 		.context = translate_context(translator, table, &row),
@@ -281,6 +287,7 @@ struct op_error *op_slice_load_samples(struct op_slice *slice)
 	op_auto(translator) struct translator translator = {
 		.slice = slice,
 		.profile = slice->profile,
+		.ranged = op_range_is_set(slice->profile->recording.range),
 		.stacks = slice->options->detail & OP_LOAD_STACKS,
 		.cpus = wanted(slice, OP_LOAD_CPUS, OP_LOAD_SEPARATED_CPUS, "cpu"),
 		.threads = wanted(slice, OP_LOAD_THREADS, OP_LOAD_SEPARATED_THREADS, "thread"),

@@ -114,6 +114,8 @@ const struct op_tag op_tags[] = {
 	{ TAG("archive:", archive, OP_TAG_DIRECTORY, "./saved") },
 	{ TAG("session:", sessions, OP_TAG_NAME, "previous") },
 	{ TAG("session-exclude:", excluded_sessions, OP_TAG_NAME, "previous") },
+	{ TAG("from:", from, OP_TAG_TIME, "03:12") },
+	{ TAG("to:", to, OP_TAG_TIME, "03:15") },
 	{ TAG("event:", events, OP_TAG_NAME, "cpu-clock"), .values = { event_of } },
 	{ TAG("count:", counts, OP_TAG_NUMBER, "100000"), .values = { count_of } },
 	{ TAG("unit-mask:", unit_masks, OP_TAG_NUMBER, "0x41"), .values = { unit_mask_of } },
@@ -147,6 +149,8 @@ static struct op_error *add_item(op_strings *list, const struct op_tag *tag, con
 			return op_error_sys(errno, "cannot open %s", item);
 		if (list->count)
 			return op_error_new("only one %s can be read at a time", tag->prefix);
+	} else if (tag->kind == OP_TAG_TIME && list->count) {
+		return op_error_new("a profile has one range, so give %s once", tag->prefix);
 	} else if (tag->kind == OP_TAG_NUMBER && !op_equal(item, "all")) {
 		OP_TRY(op_parse_number(item, 0, UINT64_MAX, &value));
 		op_vector_push(list, op_format("%" PRIu64, value));
@@ -173,7 +177,9 @@ static struct op_error *check_bare_word(const char *word)
 		return NULL;
 	for (const struct op_tag *tag = op_tags; *tag->prefix; tag++)
 		op_buffer_printf(&known, " %s%s", tag->prefix,
-				 tag->kind == OP_TAG_DIRECTORY ? "DIR" : "LIST");
+				 tag->kind == OP_TAG_DIRECTORY ? "DIR" :
+				 tag->kind == OP_TAG_TIME      ? "TIME" :
+								 "LIST");
 	return op_error_new("'%s' is not a profile specification; give a binary, or one of%s", word,
 			    op_buffer_as_text(&known));
 }
@@ -188,7 +194,7 @@ static struct op_error *parse_word(struct op_spec *spec, const char *word)
 		tag++;
 	if (!*tag->prefix)
 		OP_TRY(check_bare_word(word));
-	if (*value && (!*tag->prefix || tag->kind == OP_TAG_DIRECTORY))
+	if (*value && (!*tag->prefix || tag->kind == OP_TAG_DIRECTORY || tag->kind == OP_TAG_TIME))
 		op_vector_push(&items, op_strdup(value));
 	else
 		op_split_list(value, &items);

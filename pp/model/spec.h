@@ -24,6 +24,8 @@ struct op_spec {
 	op_strings tids;
 	op_strings comms; // globs
 	op_strings cgroups;
+	op_strings from; // one time at most, as it was typed
+	op_strings to;
 };
 
 // What a tag can ask about a sample.
@@ -42,6 +44,7 @@ enum op_tag_kind {
 	OP_TAG_GLOB,
 	OP_TAG_CGROUP, // a glob that also matches what lies below
 	OP_TAG_DIRECTORY, // one, not a list
+	OP_TAG_TIME, // likewise
 };
 
 struct op_tag {

@@ -1,6 +1,8 @@
 libpp_a_SOURCES += \
 	pp/report/call_graph.c \
 	pp/report/call_graph.h \
+	pp/report/range_options.c \
+	pp/report/range_options.h \
 	pp/report/command.c \
 	pp/report/command.h \
 	pp/report/data_table.c \

@@ -42,6 +42,7 @@ const struct poptOption op_session_options[] = {
 	  "look for the recorded paths under this directory", "DIR" },
 	{ "verbose", 'V', POPT_ARG_ARGV, (void *)&verbose_options, 0,
 	  "stats: have opreport say why stacks ended, and how much code has a name", "LIST" },
+	OP_RANGE_OPTIONS,
 	POPT_TABLEEND
 };
 
@@ -198,6 +199,7 @@ static struct op_error *parse_options(struct op_report_input *input, const char 
 	OP_TRY(parse_verbose(&input->statistics));
 	OP_TRY(op_parse_threshold(threshold_option, &input->threshold));
 	OP_TRY(op_spec_parse(&input->spec, words));
+	OP_TRY(op_range_options_apply(&input->spec));
 	return parse_places(input);
 }
 
@@ -285,6 +287,8 @@ static struct op_error *no_samples(const struct op_profile *profile, const char 
 	const char *command = op_profile_property(profile, OP_PROPERTY_COMMAND);
 	op_auto(op_buffer) struct op_buffer facts = { 0 };
 
+	if (op_range_is_set(recording->range))
+		return op_range_without_samples(profile);
 	if (*command)
 		op_buffer_printf(&facts, " of '%s'", command);
 	if (recording->measured)
@@ -326,6 +330,7 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 {
 	struct op_load_options options = { .session_dir = input->session_dir,
 					   .spec = &input->spec,
+					   .now = op_range_options_now(),
 					   .detail = detail | op_spec_detail(&input->spec),
 					   .time_step = input->time_step,
 					   .root = input->root,

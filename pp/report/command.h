@@ -8,12 +8,14 @@
 #include "pp/model/columns.h"
 #include "pp/model/load.h"
 #include "pp/model/selection.h"
+#include "pp/report/range_options.h"
 
 #define OP_SPECIFICATION_HELP                                                              \
 	"Profile specification (a sample must match every tag, and one item of a list):\n" \
 	"  archive:DIR           read what oparchive wrote there\n"                        \
 	"  session:LIST          sessions, by name or path (default: current)\n"           \
 	"  session-exclude:LIST  sessions to leave out\n"                                  \
+	"  from:TIME, to:TIME    a range of time, as for --from and --to\n"                \
 	"  image:GLOBS           the application\n"                                        \
 	"  lib-image:GLOBS       the binary that holds the sampled code\n"                 \
 	"  image-exclude:GLOBS   neither of those\n"                                       \
@@ -33,7 +35,9 @@ extern const struct poptOption op_dependent_options[];
 extern const struct poptOption op_threshold_options[];
 extern const struct poptOption op_selection_options[];
 extern const struct poptOption op_report_options[];
-// --session-dir, -p, -R and -V.
+// --from, --to and --last.
+#define OP_RANGE_OPTIONS OP_INCLUDE_OPTIONS(op_range_options)
+// Those, with --session-dir, -p, -R and -V.
 #define OP_SESSION_OPTIONS OP_INCLUDE_OPTIONS(op_session_options)
 // -x.
 #define OP_DEPENDENT_OPTIONS OP_INCLUDE_OPTIONS(op_dependent_options)

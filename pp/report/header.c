@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "pp/report/percent.h"
 #include "pp/report/quality.h"
@@ -61,6 +62,18 @@ static char *describe_times(const struct op_profile *profile)
 			 samples == 1 ? "" : "s", recording->lost_samples, recording->throttles);
 }
 
+char *op_describe_range(const struct op_recording *recording)
+{
+	uint64_t span = recording->end - OP_MIN(recording->start, recording->end);
+	uint64_t missing = span - OP_MIN(recording->elapsed, span);
+	bool gaps = missing >= OP_MILLISECOND;
+
+	return op_format("From %s to %s%s%s", op_format_time(recording->start).text,
+			 op_format_time(recording->start + span).text,
+			 gaps ? ", with nothing recorded for " : "",
+			 gaps ? op_format_duration(missing).text : "");
+}
+
 static char *describe_filter(const struct op_profile *profile)
 {
 	uint64_t kept = 0;
@@ -91,6 +104,8 @@ void op_header_lines(const struct op_profile *profile, const struct op_columns *
 	add_line(lines, describe_cpu(profile));
 	for (size_t i = 0; i < columns->list.count && (by_event || !i); i++)
 		add_line(lines, describe_event(profile, columns->list.items[i].event));
+	if (op_range_is_set(profile->recording.range))
+		add_line(lines, op_describe_range(&profile->recording));
 	if (profile->recording.measured)
 		add_line(lines, describe_times(profile));
 	if (profile->filtered_count)

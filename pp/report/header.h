@@ -10,3 +10,5 @@ void op_header_lines(const struct op_profile *profile, const struct op_columns *
 // A column's short name, "cpu-clock:1001001" or "tid:42". The caller escapes and frees it.
 char *op_column_label(const struct op_profile *profile, const struct op_columns *columns,
 		      size_t column);
+// "From TIME to TIME", and how much of that was not recorded. The caller frees it.
+char *op_describe_range(const struct op_recording *recording);
