@@ -28,6 +28,8 @@ libdaemon_a_SOURCES += \
 	%D%/output.h \
 	%D%/process.c \
 	%D%/process.h \
+	%D%/reserve.c \
+	%D%/reserve.h \
 	%D%/sites.c \
 	%D%/sites.h \
 	%D%/slice.c \

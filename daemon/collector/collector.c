@@ -3,13 +3,18 @@
 #include <inttypes.h>
 
 #include "daemon/collector/converter.h"
+#include "daemon/collector/reserve.h"
 #include "daemon/collector/tracker.h"
 #include "daemon/memory/trace.h"
 #include "libop/base/clock.h"
+#include "libop/base/file.h"
+#include "libop/base/units.h"
 #include "libop/session/layout.h"
 
 #define FLUSH_INTERVAL OP_SECOND
 #define NAMING_INTERVAL (200 * OP_MILLISECOND)
+// A slice that is due to end waits this long for a moment when no sample waits for its code.
+#define BOUNDARY_PATIENCE (500 * OP_MILLISECOND)
 
 enum { LARGEST_STACK_COPY = 65528 }; // the kernel's limit
 
@@ -36,6 +41,14 @@ struct op_collector {
 	uint64_t next_naming;
 	uint64_t cpu_time; // at the last flush
 	uint64_t exits; // of threads
+	struct op_converter converter;
+
+	// Of a continuous recording.
+	uint64_t slice_due; // when the open slice should end
+	int reserve;
+	struct op_error *outage; // why no slice is open, though one should be
+	uint64_t outage_start;
+	uint64_t dropped; // samples, since then
 };
 
 void op_collector_configure_source(struct op_perf_options *options)
@@ -68,6 +81,7 @@ struct op_error *op_collector_new(const struct op_collector_options *options,
 	struct op_collector_context *context = &collector->context;
 
 	collector->source = source;
+	collector->reserve = -1;
 	context->stack_tops = &source->tops;
 	context->options = context->slice.options = options;
 	OP_TRY(op_log_dir_open(log_dir, &context->log_dir));
@@ -94,6 +108,9 @@ void op_collector_free(struct op_collector *collector)
 	op_kernel_frames_free(context->kernel);
 	op_log_dir_cleanup(&context->log_dir);
 	op_slice_release(&context->slice);
+	op_converter_cleanup(&collector->converter);
+	op_descriptor_cleanup(&collector->reserve);
+	op_error_free(collector->outage);
 	free(collector);
 }
 
@@ -114,14 +131,47 @@ static void start_memory_trace(struct op_collector *collector)
 	op_slice_notice(slice, 0, "memory", error);
 }
 
+static void open_slice(struct op_collector *collector, struct op_slice_place place)
+{
+	const struct op_collector_options *options = collector->context.options;
+
+	op_slice_open(&collector->context.slice, place);
+	op_images_begin_slice(collector->context.images);
+	if (options->memory_period)
+		start_memory_trace(collector);
+	collector->slice_due = options->slice_length ? place.start.time + options->slice_length : 0;
+	collector->next_flush = op_now() + FLUSH_INTERVAL;
+}
+
+static void end_outage(struct op_collector *collector)
+{
+	op_auto(op_error) struct op_error *outage = op_take(&collector->outage);
+	struct op_slice *slice = &collector->context.slice;
+
+	if (outage && slice->path)
+		op_slice_notice(
+			slice, 0, "gap",
+			op_error_new(
+				"there is a gap of %s before slice %s, in which at least %" PRIu64
+				" samples were lost: %s",
+				op_format_duration(op_now() - collector->outage_start).text,
+				op_basename(slice->path), collector->dropped,
+				outage->code ? strerror(outage->code) : outage->message));
+	slice->totals.lost_samples += collector->dropped;
+	collector->dropped = 0;
+}
+
 struct op_error *op_collector_begin_slice(struct op_collector *collector)
 {
-	OP_TRY(op_slice_create(&collector->context.slice));
-	op_images_begin_slice(collector->context.images);
-	if (collector->context.options->memory_period)
-		start_memory_trace(collector);
+	const struct op_collector_options *options = collector->context.options;
+	struct op_slice_place place;
+
+	if (options->slice_length && collector->reserve < 0)
+		OP_TRY(op_reserve_take(options->session_dir, &collector->reserve));
+	OP_TRY(op_slice_prepare(&collector->context.slice, op_now(), &place));
+	open_slice(collector, place);
+	end_outage(collector);
 	collector->cpu_time = collector->source->type->cpu_time(collector->source);
-	collector->next_flush = op_now() + FLUSH_INTERVAL;
 	return NULL;
 }
 
@@ -138,11 +188,16 @@ void op_collector_wait(struct op_collector *collector, struct pollfd *fds, size_
 {
 	op_auto_free struct pollfd *all = op_alloc(count + 1, sizeof(*all));
 	bool soon = collector->someone_waits || collector->context.horizon < collector->woken;
+	uint64_t now = op_now();
+	int pause = pause_length(collector);
 
+	if (collector->context.slice.path && collector->slice_due > now)
+		pause = (int)OP_MIN((uint64_t)pause,
+				    (collector->slice_due - now) / OP_MILLISECOND + IN_A_HURRY);
 	for (size_t i = 0; i < count; i++)
 		all[i] = (struct pollfd){ .fd = fds[i].fd, .events = fds[i].events };
 	all[count] = (struct pollfd){ .fd = collector->source->wake_fd, .events = POLLIN };
-	int ready = poll(all, count + !soon, soon ? SOON : pause_length(collector));
+	int ready = poll(all, count + !soon, soon ? SOON : pause);
 	if (ready == 1 && all[count].revents) {
 		collector->woken = op_now();
 		poll(all, count, SOON);
@@ -162,6 +217,11 @@ static void take_in(struct op_collector *collector)
 	collector->busy = false;
 	while (source->type->next(source, &trace)) {
 		collector->busy = true;
+		if (trace.type == OP_TRACE_SAMPLE && collector->outage)
+			collector->dropped++;
+		// A record that comes late belongs to the slice that gets it.
+		if (trace.type == OP_TRACE_SAMPLE && collector->context.options->slice_length)
+			trace.time = OP_MAX(trace.time, collector->context.slice.start);
 		if (trace.type == OP_TRACE_EXIT) {
 			collector->exits++;
 			op_stack_tops_set(&source->tops, trace.tid, 0);
@@ -172,7 +232,7 @@ static void take_in(struct op_collector *collector)
 	collector->handled = op_tracker_attend(collector->tracker, &collector->someone_waits);
 }
 
-static struct op_error *flush(struct op_collector *collector, bool wait_for_names)
+static struct op_error *flush(struct op_collector *collector, uint64_t until, bool wait_for_names)
 {
 	struct op_collector_context *context = &collector->context;
 	uint64_t now = op_now();
@@ -194,19 +254,113 @@ static struct op_error *flush(struct op_collector *collector, bool wait_for_name
 	uint64_t cpu_time = collector->source->type->cpu_time(collector->source);
 	context->slice.progress.cpu_time = cpu_time - OP_MIN(cpu_time, collector->cpu_time);
 	collector->cpu_time = OP_MAX(cpu_time, collector->cpu_time);
-	return op_slice_finish_flush(&context->slice, now);
+	return op_slice_finish_flush(&context->slice, until);
+}
+
+static void convert(struct op_collector *collector)
+{
+	struct op_slice *slice = &collector->context.slice;
+
+	if (slice->has_new_code)
+		op_converter_add(&collector->converter, slice->path);
+	slice->has_new_code = false;
+}
+
+// Reports can do without the .jo files, so the recording stands even if this fails.
+static void attend_converter(struct op_collector *collector)
+{
+	op_slice_notice(&collector->context.slice, 0, "conversion",
+			op_converter_poll(&collector->converter));
+}
+
+// Stores all that belongs to the slice.
+static struct op_error *last_flush(struct op_collector *collector, uint64_t end,
+				   bool wait_for_names)
+{
+	struct op_slice *slice = &collector->context.slice;
+
+	op_tracker_end_slice(collector->tracker);
+	if (slice->memory_trace)
+		op_memory_trace_stop(slice->memory_trace);
+	return flush(collector, end, wait_for_names);
+}
+
+static void close_slice(struct op_collector *collector)
+{
+	op_memory_trace_free(op_take(&collector->context.slice.memory_trace));
+	op_slice_close(&collector->context.slice);
+}
+
+// Closes a slice that cannot be written, in the room that the reserve gives back. Takes the error.
+static void begin_outage(struct op_collector *collector, struct op_error *cause)
+{
+	struct op_slice *slice = &collector->context.slice;
+
+	op_descriptor_cleanup(&collector->reserve);
+	op_slice_notice(slice, 0, "gap",
+			op_error_new("recording broke off at the end of slice %s: %s",
+				     op_basename(slice->path),
+				     cause->code ? strerror(cause->code) : cause->message));
+	op_error_free(last_flush(collector, collector->context.horizon, true));
+	close_slice(collector);
+	collector->outage = cause;
+	collector->outage_start = collector->context.horizon;
+}
+
+// Every record up to the horizon is in the old slice, and every later one will be in the new.
+// Names and .jo files follow in the background.
+static struct op_error *next_slice(struct op_collector *collector)
+{
+	uint64_t boundary = collector->context.horizon + 1;
+	uint64_t due = collector->slice_due;
+	struct op_slice_place place;
+
+	OP_TRY(last_flush(collector, boundary, false));
+	OP_TRY(op_slice_prepare(&collector->context.slice, boundary, &place));
+	convert(collector);
+	close_slice(collector);
+	open_slice(collector, place);
+	// Small delays do not add up.
+	if (boundary >= due && boundary - due < BOUNDARY_PATIENCE)
+		collector->slice_due -= boundary - due;
+	return NULL;
+}
+
+static bool slice_is_over(struct op_collector *collector)
+{
+	const struct op_collector_context *context = &collector->context;
+	const struct op_slice *slice = &context->slice;
+
+	if (!collector->slice_due || !slice->path || context->horizon < slice->start)
+		return false;
+	if (slice->size >= context->options->slice_size)
+		collector->slice_due = OP_MIN(collector->slice_due, context->horizon);
+	if (op_slice_clock_stepped(slice))
+		return true;
+	return context->horizon >=
+	       collector->slice_due +
+		       (collector->handled < context->horizon ? BOUNDARY_PATIENCE : 0);
 }
 
 void op_collector_step(struct op_collector *collector)
 {
+	struct op_error *failure = NULL;
+
 	take_in(collector);
 	uint64_t now = op_now();
-	if (now >= collector->next_flush) {
-		op_error_free(flush(collector, false)); // the slice has told the user
+	if (slice_is_over(collector)) {
+		failure = next_slice(collector);
+	} else if (now >= collector->next_flush) {
+		failure = flush(collector, collector->context.horizon, false);
 	} else if (now >= collector->next_naming) {
 		collector->next_naming = now + NAMING_INTERVAL;
 		op_images_submit(collector->context.images, false);
 	}
+	if (failure && collector->context.options->slice_length)
+		begin_outage(collector, failure);
+	else
+		op_error_free(failure); // the slice has told the user
+	attend_converter(collector);
 }
 
 // An event that follows threads starts a whole period anew in each, so every exit leaves half a
@@ -227,41 +381,61 @@ static struct op_error *check_short_lives(const struct op_collector *collector)
 			    collector->exits);
 }
 
-static struct op_error *dump(struct op_collector *collector, bool last)
+static void catch_up(struct op_collector *collector)
 {
-	struct op_slice *slice = &collector->context.slice;
 	uint64_t now = op_now();
 
 	for (take_in(collector); collector->handled < now; take_in(collector))
 		op_sleep(OP_MILLISECOND);
-	if (last) {
-		op_tracker_end_slice(collector->tracker);
-		op_slice_notice(slice, 0, "short-lives", check_short_lives(collector));
-	}
-	if (slice->memory_trace)
-		(last ? op_memory_trace_stop : op_memory_trace_sync)(slice->memory_trace);
-	OP_TRY(flush(collector, true));
-	if (!slice->has_new_code)
-		return NULL;
-	// Reports can do without the .jo files, so the recording stands even if this fails.
-	slice->has_new_code = false;
-	op_slice_notice(slice, 0, "conversion", op_convert_slice(slice->path));
-	return NULL;
 }
 
 struct op_error *op_collector_dump(struct op_collector *collector)
 {
-	return dump(collector, false);
+	struct op_slice *slice = &collector->context.slice;
+
+	if (collector->outage)
+		return op_error_new("nothing is being recorded: %s", collector->outage->message);
+	catch_up(collector);
+	if (slice->memory_trace)
+		op_memory_trace_sync(slice->memory_trace);
+	OP_TRY(flush(collector, collector->context.horizon, true));
+	convert(collector);
+	for (attend_converter(collector); op_converter_is_busy(&collector->converter);
+	     attend_converter(collector)) {
+		op_sleep(SOON * OP_MILLISECOND);
+		take_in(collector);
+	}
+	return NULL;
 }
 
 struct op_error *op_collector_end_slice(struct op_collector *collector)
 {
-	if (!collector->context.slice.path)
+	struct op_slice *slice = &collector->context.slice;
+
+	if (!slice->path) {
+		end_outage(collector);
 		return NULL;
-	struct op_error *error = dump(collector, true);
-	op_memory_trace_free(op_take(&collector->context.slice.memory_trace));
-	op_slice_close(&collector->context.slice);
+	}
+	catch_up(collector);
+	op_descriptor_cleanup(&collector->reserve);
+	op_slice_notice(slice, 0, "short-lives", check_short_lives(collector));
+	struct op_error *error = last_flush(collector, collector->context.horizon, true);
+	if (!error)
+		convert(collector);
+	// The session may be about to move.
+	for (attend_converter(collector); op_converter_is_busy(&collector->converter);
+	     attend_converter(collector))
+		op_sleep(OP_MILLISECOND);
+	close_slice(collector);
 	return error;
+}
+
+const char *op_collector_slice(const struct op_collector *collector, uint64_t *size)
+{
+	const struct op_slice *slice = &collector->context.slice;
+
+	*size = slice->path ? slice->size : 0;
+	return slice->path;
 }
 
 struct op_progress op_collector_totals(const struct op_collector *collector)

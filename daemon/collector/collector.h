@@ -30,6 +30,14 @@ struct op_collector_options {
 	const char *cgroup; // that confines OP_SCOPE_SYSTEM, or NULL
 	const op_strings *notices; // stored in each slice; may be NULL
 
+	// With a length, the recording is continuous: a slice gives way to the next at that age, at
+	// that size, and when the wall clock steps. One that cannot be written is closed.
+	uint64_t slice_length;
+	uint64_t slice_size;
+	void (*slice_closed)(void *listener, const char *path); // may be NULL
+	void *listener;
+	uint64_t (*wall_clock)(void); // NULL for the machine's
+
 	// Told of each new notice and of each failure to write. `trace` is told details, with a
 	// topic from operf's --verbose. Either may be NULL.
 	void (*notify)(const char *text);
@@ -61,5 +69,7 @@ void op_collector_step(struct op_collector *collector);
 // Returns when everything up to now is on disk, named and converted.
 OP_CHECK struct op_error *op_collector_dump(struct op_collector *collector);
 
+// The open slice's path, or NULL, and the space that it took at a recent flush.
+const char *op_collector_slice(const struct op_collector *collector, uint64_t *size);
 // Sums since op_collector_new().
 struct op_progress op_collector_totals(const struct op_collector *collector);

@@ -2,12 +2,14 @@
 
 #include <errno.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 
 #include "libop/base/file.h"
 #include "libop/base/install.h"
+#include "libop/session/layout.h"
 
-enum { OUTPUT_LIMIT = 1 << 16 };
+enum { OUTPUT_LIMIT = 1 << 16, QUEUE_LIMIT = 64 };
 
 static int spawn(char *const *argv, int output, pid_t *child)
 {
@@ -26,30 +28,74 @@ static int spawn(char *const *argv, int output, pid_t *child)
 	return code;
 }
 
-struct op_error *op_convert_slice(const char *path)
+static struct op_error *start(struct op_converter *converter)
 {
-	op_auto(op_buffer) struct op_buffer said = { 0 };
-	op_auto_free char *option = op_format("--slice=%s", path);
+	op_auto_free char *option = op_format("--slice=%s", converter->paths.items[0]);
 	op_auto_free char *program = NULL;
-	int status = 0;
-	int ends[2];
 	pid_t child;
 
 	OP_TRY(op_find_program("opjitconv", &program));
-	if (pipe2(ends, O_CLOEXEC))
-		return op_error_sys(errno, "cannot run %s", program);
-	int code = spawn((char *const[]){ program, option, NULL }, ends[1], &child);
-	close(ends[1]);
-	if (!code)
-		op_error_free(op_read_stream(ends[0], program, OUTPUT_LIMIT, &said));
-	close(ends[0]);
-	if (code)
+	op_auto_close int output = memfd_create("opjitconv", MFD_CLOEXEC);
+	int code = output < 0 ? errno :
+				spawn((char *const[]){ program, option, NULL }, output, &child);
+	if (output < 0 || code)
 		return op_error_sys(code, "cannot run %s", program);
-	while (waitpid(child, &status, 0) < 0 && errno == EINTR)
-		;
+	converter->child = child;
+	converter->output = op_take_fd(&output);
+	return NULL;
+}
+
+static struct op_error *finish(struct op_converter *converter, int status)
+{
+	op_auto_free char *info = op_format("%s/" OP_INFO_FILE, converter->paths.items[0]);
+	op_auto(op_buffer) struct op_buffer said = { 0 };
+	op_auto_close int output = converter->output;
+
+	converter->child = 0;
+	// It has expired or been removed meanwhile.
+	if (access(info, F_OK))
+		return NULL;
+	lseek(output, 0, SEEK_SET);
+	op_error_free(op_read_stream(output, "opjitconv", OUTPUT_LIMIT, &said));
 	while (said.size && said.data[said.size - 1] == '\n')
 		said.size--;
 	if (said.size)
 		return op_error_new("%s", op_buffer_as_text(&said));
-	return status ? op_error_new("%s %s failed", program, option) : NULL;
+	return status ? op_error_new("opjitconv --slice=%s failed", converter->paths.items[0]) :
+			NULL;
+}
+
+void op_converter_add(struct op_converter *converter, const char *path)
+{
+	if (converter->paths.count < QUEUE_LIMIT)
+		op_vector_push(&converter->paths, op_strdup(path));
+}
+
+struct op_error *op_converter_poll(struct op_converter *converter)
+{
+	op_strings *paths = &converter->paths;
+
+	while (paths->count) {
+		struct op_error *error = converter->child ? NULL : start(converter);
+		int status = 0;
+
+		if (!error && !waitpid(converter->child, &status, WNOHANG))
+			break;
+		if (!error)
+			error = finish(converter, status);
+		free(paths->items[0]);
+		memmove(paths->items, paths->items + 1, --paths->count * sizeof(*paths->items));
+		OP_TRY(error);
+	}
+	return NULL;
+}
+
+void op_converter_cleanup(struct op_converter *converter)
+{
+	if (converter->child) {
+		while (waitpid(converter->child, NULL, 0) < 0 && errno == EINTR)
+			;
+		close(converter->output);
+	}
+	op_strings_cleanup(&converter->paths);
 }

@@ -7,7 +7,7 @@
 #include "libop/event/machine.h"
 #include "libop/session/layout.h"
 
-enum { NOTICE_LIMIT = 100 };
+enum { NOTICE_LIMIT = 100, MEASURING_SHARE = 1000 };
 #define CLOCK_STEP (20 * OP_MILLISECOND)
 
 static void put_clock_anchor(struct op_slice *slice, struct op_clock_anchor anchor)
@@ -37,30 +37,92 @@ static void put_description(struct op_slice *slice)
 						   .text = options->notices->items[i] });
 }
 
-struct op_error *op_slice_create(struct op_slice *slice)
+// Being preempted between the two clocks must not look like a step.
+static struct op_clock_anchor read_clocks(const struct op_slice *slice)
 {
-	struct op_clock_anchor start = { op_now(), op_wall_clock() };
-	op_auto_free char *session =
-		op_session_path(slice->options->session_dir, slice->options->session);
-	op_auto_free char *name = op_slice_name(start.wall_time);
+	uint64_t (*wall_clock)(void) = slice->options->wall_clock ?: op_wall_clock;
+	struct op_clock_anchor now;
+
+	do {
+		now.time = op_now();
+		now.wall_time = wall_clock();
+	} while (op_now() - now.time > CLOCK_STEP / 4);
+	return now;
+}
+
+static bool has_stepped(const struct op_slice *slice, struct op_clock_anchor now)
+{
+	return now.wall_time - now.time - slice->wall_clock_offset + CLOCK_STEP > 2 * CLOCK_STEP;
+}
+
+bool op_slice_clock_stepped(const struct op_slice *slice)
+{
+	return has_stepped(slice, read_clocks(slice));
+}
+
+// The clock may have been set back since an earlier recorder wrote to the session.
+static uint64_t end_of_session(const char *session)
+{
+	op_auto(op_strings) op_strings slices = { 0 };
+	struct stat status;
+
+	op_error_free(op_session_slices(session, &slices));
+	if (!slices.count)
+		return 0;
+	op_auto_free char *info = op_format("%s/" OP_INFO_FILE, op_vector_last(&slices));
+	uint64_t written = stat(info, &status) ? 0 : op_from_timespec(status.st_mtim);
+	return OP_MAX(written, op_slice_times(op_vector_last(&slices)).order + OP_MICROSECOND);
+}
+
+struct op_error *op_slice_prepare(struct op_slice *slice, uint64_t start,
+				  struct op_slice_place *place)
+{
+	const struct op_collector_options *options = slice->options;
+	op_auto_free char *session = op_session_path(options->session_dir, options->session);
+	struct op_clock_anchor now = read_clocks(slice);
+	// While the offset stands, slices abut on both clocks.
+	uint64_t offset = slice->path && !has_stepped(slice, now) ? slice->wall_clock_offset :
+								    now.wall_time - now.time;
+	struct op_slice_times times = { start + offset, start + offset };
+
+	if (slice->path)
+		times.order = OP_MAX(times.order, OP_MAX(start + slice->wall_clock_offset,
+							 slice->order + OP_MICROSECOND));
+	else if (options->slice_length)
+		times.order = OP_MAX(times.order, end_of_session(session));
+	op_auto_free char *name = op_slice_name_at(times);
 	op_auto_free char *path = op_format("%s/%s", session, name);
 
-	OP_TRY(op_make_directories(session, slice->options->session_mode));
-	OP_TRY(op_make_directories(path, slice->options->session_mode));
-	OP_TRY(op_open_directory(AT_FDCWD, path, &slice->dir));
-	slice->path = op_take(&path);
+	if (!slice->path)
+		OP_TRY(op_make_directories(session, options->session_mode));
+	if (mkdir(path, options->session_mode))
+		return op_error_sys(errno, "cannot create %s", path);
+	OP_TRY(op_open_directory(AT_FDCWD, path, &place->dir));
+	place->path = op_take(&path);
+	place->start = (struct op_clock_anchor){ start, times.start };
+	return NULL;
+}
+
+void op_slice_open(struct op_slice *slice, struct op_slice_place place)
+{
+	slice->path = place.path;
+	slice->dir = place.dir;
+	slice->start = place.start.time;
+	slice->order = op_slice_times(place.path).order;
+	slice->size = slice->next_measurement = 0;
 	slice->serial++;
 	slice->progress = (struct op_progress){ 0 };
-	put_clock_anchor(slice, start);
+	put_clock_anchor(slice, place.start);
 	put_description(slice);
 	op_slice_write(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);
-	return NULL;
 }
 
 void op_slice_close(struct op_slice *slice)
 {
 	if (slice->path)
 		close(slice->dir);
+	if (slice->path && slice->options->slice_closed)
+		slice->options->slice_closed(slice->options->listener, slice->path);
 	free(op_take(&slice->path));
 	op_buffer_clear(&slice->info);
 	op_map_cleanup(&slice->notices_given);
@@ -96,12 +158,26 @@ static void tell(const struct op_slice *slice, const char *text)
 		slice->options->notify(text);
 }
 
+// A slice of very many files is measured less often.
+static void measure(struct op_slice *slice)
+{
+	uint64_t cpu_time = op_clock_read(CLOCK_THREAD_CPUTIME_ID);
+
+	if (op_now() < slice->next_measurement)
+		return;
+	slice->size = op_slice_disk_size(slice->path);
+	cpu_time = op_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
+	slice->next_measurement = op_now() + cpu_time * MEASURING_SHARE;
+}
+
 struct op_error *op_slice_finish_flush(struct op_slice *slice, uint64_t time)
 {
-	struct op_clock_anchor now = { op_now(), op_wall_clock() };
+	struct op_clock_anchor now = read_clocks(slice);
 	struct op_progress *progress = &slice->progress;
 
-	if (now.wall_time - now.time - slice->wall_clock_offset + CLOCK_STEP > 2 * CLOCK_STEP)
+	if (slice->options->slice_length)
+		measure(slice);
+	else if (has_stepped(slice, now))
 		put_clock_anchor(slice, now);
 	progress->time = time;
 	op_progress_put(&slice->info, progress);
@@ -118,8 +194,8 @@ struct op_error *op_slice_finish_flush(struct op_slice *slice, uint64_t time)
 	if (failure && (failure->code == ENOSPC || failure->code == EDQUOT))
 		failure = op_error_remedy(failure, "samples are lost until there is room again");
 	else if (failure && failure->code == ENOENT)
-		failure = op_error_remedy(failure, "the session was deleted, so samples are lost "
-						   "until 'opcontrol --reset' or a new operf");
+		failure = op_error_remedy(failure,
+					  "the session was deleted, and its samples with it");
 	if (failure && !slice->failing)
 		tell(slice, failure->message);
 	slice->failing = failure;

@@ -22,11 +22,29 @@ struct op_slice {
 	uint64_t wall_clock_offset;
 	struct op_error *failure; // the first write that failed since the last flush
 	bool failing;
+
+	uint64_t start;
+	uint64_t order; // the next slice's name must be later than this
+	uint64_t size; // on disk
+	uint64_t next_measurement;
 };
 
-OP_CHECK struct op_error *op_slice_create(struct op_slice *slice);
+// A slice's directory, made while the slice before it may still be open.
+struct op_slice_place {
+	char *path;
+	int dir;
+	struct op_clock_anchor start;
+};
+
+OP_CHECK struct op_error *op_slice_prepare(struct op_slice *slice, uint64_t start,
+					   struct op_slice_place *place);
+// Takes the place. No slice may be open.
+void op_slice_open(struct op_slice *slice, struct op_slice_place place);
 void op_slice_close(struct op_slice *slice);
 void op_slice_release(struct op_slice *slice);
+
+// Whether the wall clock was set, or the machine was suspended, since the open slice's last anchor.
+bool op_slice_clock_stepped(const struct op_slice *slice);
 
 // Appends records to a file of the slice. On failure they stay in the buffer, and the next
 // op_slice_finish_flush() tells of it.

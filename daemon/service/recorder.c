@@ -7,6 +7,11 @@
 #include "libop/control/store.h"
 #include "libop/session/layout.h"
 
+#define RETRY_INTERVAL OP_SECOND
+
+// A slice ends early at this fraction of the size limit, so that deleting one leaves most.
+enum { LEAST_SLICES = 8 };
+
 // Libraries and the kernel are always kept apart by application, so only these two matter.
 static const char *separation(const struct op_settings *settings)
 {
@@ -55,6 +60,21 @@ static struct op_error *open_source(struct oprofiled_recorder *recorder)
 	return op_perf_source_open(&perf, &recorder->notices, &recorder->source);
 }
 
+static void hold_slice(void *retention, const char *path)
+{
+	op_retention_add(retention, path);
+}
+
+static void survey(struct oprofiled_recorder *recorder)
+{
+	op_auto_free char *current = op_session_path(recorder->session_dir, OP_CURRENT_SESSION);
+	uint64_t size;
+
+	op_retention_survey(&recorder->retention, current,
+			    recorder->collector ? op_collector_slice(recorder->collector, &size) :
+						  NULL);
+}
+
 struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 					 const char *session_dir, const op_strings *topics)
 {
@@ -66,6 +86,10 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 	OP_TRY(open_source(recorder));
 	const char *vmlinux = settings->values[OP_SETTING_VMLINUX];
 	bool no_vmlinux = vmlinux && op_equal(vmlinux, OP_NO_VMLINUX);
+	struct op_store_limits limits = op_settings_store_limits(settings);
+	recorder->retention =
+		(struct op_retention){ .max_size = limits.max_size, .max_age = limits.max_age };
+	survey(recorder);
 	recorder->options = (struct op_collector_options){
 		.scope = OP_SCOPE_SYSTEM,
 		.events = &recorder->events,
@@ -81,6 +105,10 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 		.depth_limit = op_settings_number(settings, OP_SETTING_CALLGRAPH),
 		.memory_period = op_settings_number(settings, OP_SETTING_MEMORY) * OP_MILLISECOND,
 		.notices = &recorder->notices,
+		.slice_length = OP_MIN(limits.slice_length, limits.max_age),
+		.slice_size = limits.max_size / LEAST_SLICES,
+		.slice_closed = hold_slice,
+		.listener = &recorder->retention,
 	};
 	op_collector_print_messages(&recorder->options, topics);
 	op_vector_each(notice, &recorder->notices)
@@ -91,6 +119,7 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 void oprofiled_recorder_cleanup(struct oprofiled_recorder *recorder)
 {
 	op_collector_cleanup(&recorder->collector);
+	op_retention_cleanup(&recorder->retention);
 	op_source_cleanup(&recorder->source);
 	op_event_list_cleanup(&recorder->events);
 	op_strings_cleanup(&recorder->images);
@@ -102,6 +131,45 @@ static struct op_error *begin_slice(struct oprofiled_recorder *recorder)
 {
 	OP_TRY(op_store_protect_current(recorder->session_dir));
 	return op_collector_begin_slice(recorder->collector);
+}
+
+static void resume(struct oprofiled_recorder *recorder)
+{
+	uint64_t now = op_now();
+
+	// Even the first attempt waits, so that whoever is removing the session can finish.
+	if (!recorder->next_attempt)
+		recorder->next_attempt = now + RETRY_INTERVAL;
+	if (now < recorder->next_attempt)
+		return;
+	recorder->next_attempt = now + RETRY_INTERVAL;
+	op_auto(op_error) struct op_error *error = begin_slice(recorder);
+	if (!error)
+		survey(recorder);
+}
+
+void oprofiled_recorder_step(struct oprofiled_recorder *recorder)
+{
+	uint64_t open_size;
+
+	op_collector_step(recorder->collector);
+	if (op_collector_slice(recorder->collector, &open_size) || !recorder->sampling)
+		recorder->next_attempt = 0;
+	else
+		resume(recorder);
+	op_cli_warn(op_retention_enforce(&recorder->retention, open_size, op_wall_clock()));
+}
+
+struct op_holdings oprofiled_recorder_holdings(struct oprofiled_recorder *recorder)
+{
+	struct op_holdings holdings = op_retention_holdings(&recorder->retention);
+	uint64_t open_size;
+	const char *open = op_collector_slice(recorder->collector, &open_size);
+
+	holdings.size += open_size;
+	if (open && !holdings.slices++)
+		holdings.oldest = op_slice_times(open).start;
+	return holdings;
 }
 
 struct op_error *oprofiled_recorder_start(struct oprofiled_recorder *recorder)
@@ -134,12 +202,12 @@ void oprofiled_recorder_let_go(struct oprofiled_recorder *recorder)
 struct op_error *oprofiled_recorder_carry_on(struct oprofiled_recorder *recorder,
 					     struct op_error *outcome)
 {
+	survey(recorder);
 	struct op_error *error = recorder->sampling ? begin_slice(recorder) : NULL;
 
 	if (!error)
 		return outcome;
-	op_cli_warn(oprofiled_recorder_stop(recorder));
-	error = op_error_remedy(error, "the daemon has paused, and 'opcontrol --start' resumes it");
+	error = op_error_remedy(error, "the daemon records again as soon as it can");
 	if (!outcome)
 		return error;
 	op_cli_warn(error);

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "daemon/collector/collector.h"
+#include "libop/control/retention.h"
 #include "libop/control/settings.h"
 
 // All zeros is closed.
@@ -16,6 +17,8 @@ struct oprofiled_recorder {
 	struct op_source *source;
 	struct op_collector_options options;
 	struct op_collector *collector;
+	struct op_retention retention;
+	uint64_t next_attempt; // to open a slice after a failure to write
 };
 
 // Opens it paused, and borrows the arguments. Call oprofiled_recorder_cleanup() either way.
@@ -23,6 +26,12 @@ OP_CHECK struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *rec
 						  const char *session_dir,
 						  const op_strings *topics);
 void oprofiled_recorder_cleanup(struct oprofiled_recorder *recorder);
+
+// Call after each op_collector_wait(): steps the collector, deletes what has expired, and resumes
+// after a failure to write.
+void oprofiled_recorder_step(struct oprofiled_recorder *recorder);
+// What the current session holds, with the open slice. Cheap enough for every status request.
+struct op_holdings oprofiled_recorder_holdings(struct oprofiled_recorder *recorder);
 
 // Each does nothing if the recorder is already in that state.
 OP_CHECK struct op_error *oprofiled_recorder_start(struct oprofiled_recorder *recorder);

@@ -117,7 +117,7 @@ static void serve(struct service *service)
 		size_t count = 1 + oprofiled_clients_watch(&service->clients, fds + 1);
 
 		op_collector_wait(service->recorder.collector, fds, count);
-		op_collector_step(service->recorder.collector);
+		oprofiled_recorder_step(&service->recorder);
 		if (fds[0].revents && !handle_signal(service))
 			return;
 		serve_clients(service, fds + 1);

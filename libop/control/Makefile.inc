@@ -3,6 +3,8 @@ libop_a_SOURCES += \
 	%D%/channel.h \
 	%D%/checks.c \
 	%D%/checks.h \
+	%D%/retention.c \
+	%D%/retention.h \
 	%D%/setting_table.c \
 	%D%/settings.c \
 	%D%/settings.h \

@@ -52,6 +52,26 @@ static struct op_error *memory_period(const char *text, char **stored)
 	return NULL;
 }
 
+static struct op_error *a_second_or_more(const char *text, char **stored)
+{
+	uint64_t duration;
+
+	OP_TRY(op_parse_duration(text, 0, &duration));
+	if (duration < OP_SECOND)
+		return op_error_new("%s is too short; give 1s or more", text);
+	return as_typed(text, stored);
+}
+
+static struct op_error *store_size(const char *text, char **stored)
+{
+	uint64_t bytes;
+
+	OP_TRY(op_parse_size(text, &bytes));
+	if (bytes < 1 << 20)
+		return op_error_new("%s is too small; give 1M or more", text);
+	return as_typed(text, stored);
+}
+
 static struct op_error *separation(const char *text, char **stored)
 {
 	op_auto(op_strings) op_strings items = { 0 };
@@ -136,5 +156,20 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.normalise = memory_period, .is_optional = true,
 		.negation = "no-memory", .negation_value = "default",
 		.negation_help = "do not trace memory use (the default)",
+	},
+	[OP_SETTING_SLICE] = {
+		.key = "SLICE", .option = "slice", .argument = "DURATION",
+		.help = "start a new slice this often, down to 1s (default: 10m)",
+		.normalise = a_second_or_more,
+	},
+	[OP_SETTING_MAX_SIZE] = {
+		.key = "MAX_SIZE", .option = "max-size", .argument = "SIZE",
+		.help = "delete the oldest slices to stay under this size (default: 2G)",
+		.normalise = store_size,
+	},
+	[OP_SETTING_MAX_AGE] = {
+		.key = "MAX_AGE", .option = "max-age", .argument = "DURATION",
+		.help = "delete slices that are older than this (default: 7d)",
+		.normalise = a_second_or_more,
 	},
 };

@@ -2,8 +2,10 @@
 
 #include <errno.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/control/checks.h"
 
 enum { DEFAULT_FREQUENCY = 99 };
@@ -40,6 +42,23 @@ void op_settings_items(const struct op_settings *settings, enum op_setting setti
 {
 	if (settings->values[setting])
 		op_split_list(settings->values[setting], items);
+}
+
+struct op_store_limits op_settings_store_limits(const struct op_settings *settings)
+{
+	struct op_store_limits limits = { .slice_length = 600 * OP_SECOND,
+					  .max_size = UINT64_C(2) << 30,
+					  .max_age = 7 * (86400 * OP_SECOND) };
+	char *const *values = settings->values;
+
+	// The values were checked when they were set.
+	if (values[OP_SETTING_SLICE])
+		op_error_free(op_parse_duration(values[OP_SETTING_SLICE], 0, &limits.slice_length));
+	if (values[OP_SETTING_MAX_SIZE])
+		op_error_free(op_parse_size(values[OP_SETTING_MAX_SIZE], &limits.max_size));
+	if (values[OP_SETTING_MAX_AGE])
+		op_error_free(op_parse_duration(values[OP_SETTING_MAX_AGE], 0, &limits.max_age));
+	return limits;
 }
 
 struct op_error *op_settings_events(const struct op_settings *settings, op_strings *notices,

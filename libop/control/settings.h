@@ -21,6 +21,9 @@ enum op_setting {
 	OP_SETTING_VMLINUX,
 	OP_SETTING_RING_SIZE,
 	OP_SETTING_MEMORY, // milliseconds
+	OP_SETTING_SLICE,
+	OP_SETTING_MAX_SIZE,
+	OP_SETTING_MAX_AGE,
 	OP_SETTING_COUNT
 };
 
@@ -55,6 +58,15 @@ OP_CHECK struct op_error *op_settings_set(struct op_settings *settings, enum op_
 uint64_t op_settings_number(const struct op_settings *settings, enum op_setting setting);
 void op_settings_items(const struct op_settings *settings, enum op_setting setting,
 		       op_strings *items);
+
+struct op_store_limits {
+	uint64_t slice_length;
+	uint64_t max_size;
+	uint64_t max_age;
+};
+
+// With the defaults filled in.
+struct op_store_limits op_settings_store_limits(const struct op_settings *settings);
 // Like op_event_list_build().
 OP_CHECK struct op_error *op_settings_events(const struct op_settings *settings,
 					     op_strings *notices, struct op_event_list *events);

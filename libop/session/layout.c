@@ -9,7 +9,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-enum { SESSION_NAME_LIMIT = 200 };
+enum { SESSION_NAME_LIMIT = 200, RANDOM_DIGITS = 6, SETBACK_DIGITS = 14 };
 
 static bool is_directory(const char *path)
 {
@@ -135,14 +135,35 @@ char *op_slice_name(uint64_t wall_time)
 	return op_format("%s.%06ldZ-%06x", text, time.tv_nsec / 1000, unique & 0xffffff);
 }
 
-uint64_t op_slice_start(const char *path)
+char *op_slice_name_at(struct op_slice_times times)
 {
-	struct tm parts = { 0 };
+	uint64_t setback = times.order / OP_MICROSECOND - times.start / OP_MICROSECOND;
+	op_auto_free char *name = op_slice_name(times.order);
+
+	return setback ? op_format("%s%0*" PRIx64, name, SETBACK_DIGITS, setback) : op_take(&name);
+}
+
+struct op_slice_times op_slice_times(const char *path)
+{
 	const char *name = op_basename(path);
+	struct tm parts = { 0 };
 	const char *rest = is_slice_name(name) ? strptime(name, "%Y%m%dT%H%M%S.", &parts) : NULL;
 	time_t seconds = rest ? timegm(&parts) : -1;
 
-	return seconds < 0 ? 0 : seconds * OP_SECOND + strtoull(rest, NULL, 10) * OP_MICROSECOND;
+	if (seconds < 0 || (uint64_t)seconds >= INT64_MAX / OP_SECOND)
+		return (struct op_slice_times){ 0 };
+	uint64_t order = (uint64_t)seconds * 1000000 + strtoull(rest, NULL, 10);
+	const char *digits = strchr(rest, '-') + 1;
+	uint64_t setback = strlen(digits) == RANDOM_DIGITS + SETBACK_DIGITS ?
+				   strtoull(digits + RANDOM_DIGITS, NULL, 16) :
+				   0;
+	return (struct op_slice_times){ (order - OP_MIN(order, setback)) * OP_MICROSECOND,
+					order * OP_MICROSECOND };
+}
+
+uint64_t op_slice_start(const char *path)
+{
+	return op_slice_times(path).start;
 }
 
 char *op_process_file_name(const struct op_process_id *id, const char *suffix)
@@ -174,6 +195,38 @@ enum op_file_kind op_slice_file_kind(const char *name)
 	if (op_equal(name, OP_SHARED_SAMPLE_FILE) || op_is_process_file(name, OP_SAMPLE_SUFFIX))
 		return OP_FILE_SAMPLES;
 	return op_is_process_file(name, OP_CODE_SUFFIX) ? OP_FILE_CODE : OP_FILE_ANY;
+}
+
+bool op_slice_owns(int dir, const char *name, uint64_t *size)
+{
+	bool ours = op_slice_file_kind(name) != OP_FILE_ANY ||
+		    op_is_process_file(name, OP_JIT_OBJECT_SUFFIX);
+	struct stat status;
+
+	if (!ours || fstatat(dir, name, &status, AT_SYMLINK_NOFOLLOW) || !S_ISREG(status.st_mode))
+		return false;
+	if (size)
+		*size = OP_MAX(status.st_blocks * S_BLKSIZE, status.st_size);
+	return true;
+}
+
+uint64_t op_slice_disk_size(const char *path)
+{
+	op_auto_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	op_auto(op_strings) op_strings names = { 0 };
+	struct stat status;
+
+	if (dir < 0 || fstat(dir, &status))
+		return 0;
+	uint64_t total = status.st_blocks * S_BLKSIZE;
+	op_error_free(op_list_directory(dir, ".", &names));
+	op_vector_each(name, &names) {
+		uint64_t size;
+
+		if (op_slice_owns(dir, *name, &size))
+			total += size;
+	}
+	return total;
 }
 
 struct op_error *op_session_lock(const char *session_dir, int *fd)

@@ -55,11 +55,27 @@ char *op_slice_name(uint64_t wall_time);
 // The start that a slice's name or path gives, in nanoseconds since 1970; 0 if it gives none.
 uint64_t op_slice_start(const char *path);
 
+// What a slice's name tells, on the wall clock. The two differ after the clock was set back.
+struct op_slice_times {
+	uint64_t start;
+	uint64_t
+		order; // names sort by it, and in a daemon's session no earlier slice ends after it
+};
+
+char *op_slice_name_at(struct op_slice_times times);
+// Takes a name or a path. Zeros if it is no slice's.
+struct op_slice_times op_slice_times(const char *path);
+
 // "TGID-START-EXECS" and the suffix.
 char *op_process_file_name(const struct op_process_id *id, const char *suffix);
 bool op_is_process_file(const char *name, const char *suffix);
 // What a slice keeps under this name, or OP_FILE_ANY if it is no container of ours.
 enum op_file_kind op_slice_file_kind(const char *name);
+// Whether this entry of a slice's directory is a file that we write. `size` may be NULL, or gets
+// the space that it takes.
+bool op_slice_owns(int dir, const char *name, uint64_t *size);
+// The space that a slice's directory and its own files take.
+uint64_t op_slice_disk_size(const char *path);
 
 // Takes the session directory's lock, which one recorder holds at a time, and writes our pid in
 // it. It lasts until `*fd` is closed or the process dies. If it is held, the error's code is EBUSY.

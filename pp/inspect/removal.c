@@ -32,10 +32,7 @@ static struct op_error *visit_slice(int session, const char *path, bool remove)
 		return op_error_sys(errno, "cannot remove %s", path);
 	OP_TRY(op_list_directory(dir, ".", &names));
 	op_vector_each(name, &names) {
-		bool ours = op_slice_file_kind(*name) != OP_FILE_ANY ||
-			    op_is_process_file(*name, OP_JIT_OBJECT_SUFFIX);
-
-		if (!ours || !has_type(dir, *name, S_IFREG))
+		if (!op_slice_owns(dir, *name, NULL))
 			return foreign(path, *name);
 		if (remove && unlinkat(dir, *name, 0))
 			return op_error_sys(errno, "cannot remove %s/%s", path, *name);

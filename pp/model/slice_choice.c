@@ -47,7 +47,7 @@ static bool last_written_before(const char *path, uint64_t time)
 	return !stat(name, &status) && op_from_timespec(status.st_mtim) + FILE_TIME_LAG < time;
 }
 
-// The index of the first slice that starts at `time` or later.
+// The index of the first slice whose name sorts at `time` or later.
 static size_t first_from(const op_strings *slices, uint64_t time)
 {
 	size_t low = 0;
@@ -55,7 +55,7 @@ static size_t first_from(const op_strings *slices, uint64_t time)
 	for (size_t high = slices->count; low < high;) {
 		size_t middle = low + (high - low) / 2;
 
-		if (op_slice_start(slices->items[middle]) < time)
+		if (op_slice_times(slices->items[middle]).order < time)
 			low = middle + 1;
 		else
 			high = middle;
@@ -92,12 +92,16 @@ struct op_error *op_choose_slices(const op_strings *slices, struct op_time_range
 	size_t oldest = OP_MIN(first_from(slices, range.from - OP_MIN(range.from, TIME_SEARCHED)),
 			       first - OP_MIN(first, (size_t)SLICES_SEARCHED));
 
-	for (size_t i = oldest; i < end; i++) {
+	for (size_t i = oldest; i < slices->count; i++) {
 		const char *path = slices->items[i];
+		// After the clock was set back, a slice starts earlier than its name sorts.
+		uint64_t start = op_slice_start(path);
 
-		if (i + 1 < first && last_written_before(path, range.from))
+		if (range.to && start >= range.to)
 			continue;
-		if (i >= first || op_slice_extent(path).to > range.from)
+		if (start < range.from && i + 1 != first && last_written_before(path, range.from))
+			continue;
+		if (start >= range.from || op_slice_extent(path).to > range.from)
 			op_vector_push(chosen, op_strdup(path));
 	}
 	return chosen->count > before ? NULL : nothing_in_range(slices, range, end);
