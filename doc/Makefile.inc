@@ -5,3 +5,4 @@ dist_doc_DATA += doc/runtimes.md
 dist_doc_DATA += doc/stacks.md doc/viewer.md doc/viewer.png
 dist_doc_DATA += doc/exchange.md
 dist_doc_DATA += doc/comparing.md
+dist_doc_DATA += doc/always-on.md

@@ -17,6 +17,7 @@ install-cron-job:
 uninstall-cron-job:
 	rm -f '$(DESTDIR)$(crondailydir)/opjitclean'
 
+include utils/systemd/Makefile.inc
 include utils/opcontrol/Makefile.inc
 include utils/ocount/Makefile.inc
 include utils/ophelp/Makefile.inc

@@ -1,7 +1,6 @@
 #include "daemon/memory/regions.h"
 
-#include <sys/resource.h>
-
+#include "libop/base/file.h"
 #include "libop/base/ranges.h"
 #include "libop/base/text.h"
 #include "libop/proc/usage.h"
@@ -89,11 +88,15 @@ static void visit(void *argument, const struct op_mapping_usage *usage)
 // The main stack's mapping grows on demand, up to a limit.
 static uint64_t main_stack_size(pid_t tid, uint64_t mapped)
 {
-	struct rlimit limit;
+	static const char label[] = "\nMax stack size";
+	// prlimit() would need CAP_SYS_RESOURCE for another user's process.
+	op_auto_free char *path = op_format("/proc/%d/limits", tid);
+	op_auto(op_buffer) struct op_buffer text = { 0 };
+	op_auto(op_error) struct op_error *error = op_read_file(AT_FDCWD, path, 1 << 16, &text);
+	const char *line = error ? NULL : strstr(op_buffer_as_text(&text), label);
+	uint64_t limit = line ? strtoull(line + strlen(label), NULL, 10) : 0; // 0 for "unlimited"
 
-	if (prlimit(tid, RLIMIT_STACK, NULL, &limit) || limit.rlim_cur == RLIM_INFINITY)
-		return mapped;
-	return OP_MAX(mapped, limit.rlim_cur);
+	return OP_MAX(mapped, limit);
 }
 
 static const struct op_range *find_stack(const struct survey *survey,

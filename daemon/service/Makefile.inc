@@ -9,6 +9,10 @@ oprofiled_SOURCES = \
 	%D%/recorder.h \
 	%D%/service.c \
 	%D%/service.h \
+	%D%/supervisor.c \
+	%D%/supervisor.h \
+	%D%/vitals.c \
+	%D%/vitals.h \
 	daemon/messages.c \
 	daemon/messages.h
 oprofiled_LDADD = $(LIBDAEMON)

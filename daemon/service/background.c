@@ -59,11 +59,14 @@ struct op_error *oprofiled_open_log(const char *session_dir)
 {
 	op_auto_free char *path = op_format("%s/" OP_DAEMON_LOG, session_dir);
 	// O_NONBLOCK, in case a FIFO has been put there.
-	op_auto_close int log = open(
-		path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC, 0640);
+	op_auto_close int log =
+		open(path, O_WRONLY | O_APPEND | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC,
+		     OP_DAEMON_FILE_MODE);
 
 	if (log < 0 || dup2(log, STDOUT_FILENO) < 0 || dup2(log, STDERR_FILENO) < 0)
 		return op_error_sys(errno, "cannot open %s", path);
+	if (fchown(log, -1, getegid()))
+		op_cli_warn(op_error_sys(errno, "cannot change who reads %s", path));
 	return NULL;
 }
 

@@ -8,22 +8,27 @@ static struct {
 	const char *session_dir;
 	const char **verbose;
 	int paused;
+	int foreground;
 } given;
 
-static const struct poptOption table[] = { { "session-dir", 0, POPT_ARG_STRING, &given.session_dir,
-					     0, "record here (default: " OP_DAEMON_SESSION_DIR ")",
-					     "DIR" },
-					   { "paused", 0, POPT_ARG_NONE, &given.paused, 0,
-					     "wait for 'opcontrol --start' to sample", NULL },
-					   { "verbose", 'V', POPT_ARG_ARGV, &given.verbose, 0,
-					     "log any of: " OP_DAEMON_TOPICS, "LIST" },
-					   POPT_TABLEEND };
+static const struct poptOption table[] = {
+	{ "session-dir", 0, POPT_ARG_STRING, &given.session_dir, 0,
+	  "record here (default: " OP_DAEMON_SESSION_DIR ")", "DIR" },
+	{ "foreground", 0, POPT_ARG_NONE, &given.foreground, 0,
+	  "do not detach; log to stderr, and notify a service manager", NULL },
+	{ "paused", 0, POPT_ARG_NONE, &given.paused, 0, "wait for 'opcontrol --start' to sample",
+	  NULL },
+	{ "verbose", 'V', POPT_ARG_ARGV, &given.verbose, 0, "log any of: " OP_DAEMON_TOPICS,
+	  "LIST" },
+	POPT_TABLEEND
+};
 
 static const struct op_command oprofiled = {
 	.name = "oprofiled",
 	.arguments = "[OPTION...]",
 	.summary = "Profile the whole machine in the background.",
-	.epilogue = "opcontrol starts it and keeps its settings. See oprofiled(1).",
+	.epilogue =
+		"opcontrol or systemd starts it, and opcontrol keeps its settings. See oprofiled(1).",
 	.options = table,
 };
 
@@ -39,7 +44,10 @@ static struct op_error *run(const char **arguments)
 	if (geteuid())
 		return op_error_new("only root may run the daemon; use sudo, or operf for your own "
 				    "programs");
-	return oprofiled_run(session_dir, &topics, given.paused);
+	return oprofiled_run(&(struct oprofiled_options){ .session_dir = session_dir,
+							  .topics = &topics,
+							  .paused = given.paused,
+							  .foreground = given.foreground });
 }
 
 int main(int argc, const char **argv)

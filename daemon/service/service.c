@@ -9,8 +9,11 @@
 #include "daemon/service/background.h"
 #include "daemon/service/clients.h"
 #include "daemon/service/recorder.h"
+#include "daemon/service/supervisor.h"
+#include "daemon/service/vitals.h"
 #include "libop/base/clock.h"
 #include "libop/cli/cli.h"
+#include "libop/control/readers.h"
 #include "libop/control/store.h"
 #include "libop/session/layout.h"
 
@@ -20,7 +23,10 @@ enum { REST_FACTOR = 4 };
 
 struct service {
 	const char *session_dir;
+	bool foreground;
 	int signals;
+	uint64_t started;
+	struct oprofiled_supervisor supervisor;
 	struct oprofiled_recorder recorder;
 	struct oprofiled_clients clients;
 	bool dumped; // since the last poll, which is enough for every request that the poll saw
@@ -32,6 +38,15 @@ static struct op_error *dump(struct service *service)
 		OP_TRY(op_collector_dump(service->recorder.collector));
 	service->dumped = true;
 	return NULL;
+}
+
+static void describe(struct service *service, struct op_buffer *reply)
+{
+	struct op_daemon_state state = oprofiled_vitals(&service->recorder, service->started);
+
+	state.figures[OP_FIGURE_SUPERVISED] = service->supervisor.socket >= 0;
+	op_daemon_state_render(&state, reply);
+	op_settings_render(&service->recorder.settings, reply);
 }
 
 static struct op_error *carry_out(struct service *service, const struct op_request *request,
@@ -58,10 +73,19 @@ static struct op_error *carry_out(struct service *service, const struct op_reque
 		return oprofiled_recorder_carry_on(
 			recorder, op_store_save(service->session_dir, request->argument));
 	default:
-		op_buffer_text(reply, recorder->sampling ? OP_STATE_RUNNING : OP_STATE_PAUSED);
-		op_settings_render(&recorder->settings, reply);
+		describe(service, reply);
 		return NULL;
 	}
+}
+
+static struct op_error *permit(const struct oprofiled_client *client, enum op_request_type type)
+{
+	if (client->is_root || type == OP_REQUEST_DUMP)
+		return NULL;
+	if (type != OP_REQUEST_STATUS)
+		return op_error_new("only root may control the daemon");
+	return op_readers_include_peer(getegid(), client->fd) ? NULL :
+								op_error_new(OP_STATUS_REFUSAL);
 }
 
 static void answer(struct service *service, const struct oprofiled_client *client)
@@ -70,8 +94,8 @@ static void answer(struct service *service, const struct oprofiled_client *clien
 	struct op_request request;
 	op_auto(op_error) struct op_error *error = op_control_receive(client->fd, &request);
 
-	if (!error && !client->is_root && request.type != OP_REQUEST_DUMP)
-		error = op_error_new("only root may control the daemon");
+	if (!error)
+		error = permit(client, request.type);
 	if (!error)
 		error = carry_out(service, &request, &reply);
 	op_control_reply(client->fd, error, op_buffer_as_text(&reply));
@@ -94,6 +118,11 @@ static void serve_clients(struct service *service, const struct pollfd *fds)
 		oprofiled_clients_rest(&service->clients, (op_now() - began) * REST_FACTOR);
 }
 
+static struct op_error *open_log(const struct service *service)
+{
+	return service->foreground ? NULL : oprofiled_open_log(service->session_dir);
+}
+
 // False when the daemon is to end.
 static bool handle_signal(struct service *service)
 {
@@ -105,7 +134,7 @@ static bool handle_signal(struct service *service)
 		return false;
 	oprofiled_recorder_let_go(&service->recorder);
 	op_cli_warn(oprofiled_recorder_carry_on(&service->recorder, NULL));
-	op_cli_warn(oprofiled_open_log(service->session_dir));
+	op_cli_warn(open_log(service));
 	oprofiled_log("reopened the log and the sample files");
 	return true;
 }
@@ -118,6 +147,7 @@ static void serve(struct service *service)
 
 		op_collector_wait(service->recorder.collector, fds, count);
 		oprofiled_recorder_step(&service->recorder);
+		oprofiled_supervisor_show_life(&service->supervisor);
 		if (fds[0].revents && !handle_signal(service))
 			return;
 		serve_clients(service, fds + 1);
@@ -140,16 +170,32 @@ static struct op_error *capture_signals(int *fd)
 	return *fd < 0 ? op_error_sys(errno, "cannot receive signals") : NULL;
 }
 
+// As the daemon's own group, the readers get every file that it or a child creates.
+static struct op_error *join_readers(const char *session_dir)
+{
+	op_auto(op_settings) struct op_settings settings = { 0 };
+	gid_t group;
+
+	OP_TRY(op_settings_load(&settings, session_dir));
+	OP_TRY(op_error_context(op_readers_find(settings.values[OP_SETTING_GROUP], &group),
+				"--group"));
+	if (setgid(group))
+		return op_error_remedy(op_error_sys(errno, "cannot join group %u", group),
+				       "the daemon needs CAP_SETGID");
+	return op_readers_admit(session_dir, group);
+}
+
 // The log comes last, so that errors until then reach whoever is starting the daemon.
 static struct op_error *start_up(struct service *service, const op_strings *topics, bool paused)
 {
+	OP_TRY(join_readers(service->session_dir));
 	// This changes the umask for a moment, so it comes before the source's threads.
 	OP_TRY(oprofiled_clients_open(&service->clients, service->session_dir));
 	OP_TRY(capture_signals(&service->signals));
 	OP_TRY(oprofiled_recorder_open(&service->recorder, service->session_dir, topics));
 	if (!paused)
 		OP_TRY(oprofiled_recorder_start(&service->recorder));
-	return oprofiled_open_log(service->session_dir);
+	return open_log(service);
 }
 
 static struct op_error *shut_down(struct service *service)
@@ -170,22 +216,39 @@ static void service_cleanup(struct service *service)
 	oprofiled_clients_cleanup(&service->clients);
 	oprofiled_recorder_cleanup(&service->recorder);
 	op_descriptor_cleanup(&service->signals);
+	op_descriptor_cleanup(&service->supervisor.socket);
 }
 
-struct op_error *oprofiled_run(const char *session_dir, const op_strings *topics, bool paused)
+struct op_error *oprofiled_run(const struct oprofiled_options *options)
 {
-	int ready;
+	const char *session_dir = options->session_dir;
+	int ready = -1;
 	int lock; // never closed, so that its release tells opcontrol that the daemon has gone
 
-	OP_TRY(oprofiled_detach(&ready));
+	if (options->foreground)
+		op_cli_fill_standard_descriptors();
+	else
+		OP_TRY(oprofiled_detach(&ready));
 	umask(027);
 	OP_TRY(op_store_create(session_dir));
 	OP_TRY(op_session_lock(session_dir, &lock));
-	op_auto(service) struct service service = { .session_dir = session_dir, .signals = -1 };
-	OP_TRY(start_up(&service, topics, paused));
-	oprofiled_log("version " PACKAGE_VERSION " started%s, pid %d", paused ? " paused" : "",
-		      getpid());
-	oprofiled_announce_ready(ready);
+	op_auto(service) struct service service = {
+		.session_dir = session_dir,
+		.foreground = options->foreground,
+		.signals = -1,
+		.started = op_now(),
+		.supervisor.socket = -1,
+		.clients = { .listener = -1, .timer = -1 },
+	};
+	if (options->foreground)
+		OP_TRY(oprofiled_supervisor_open(&service.supervisor));
+	OP_TRY(start_up(&service, options->topics, options->paused));
+	oprofiled_log("version " PACKAGE_VERSION " started%s, pid %d",
+		      options->paused ? " paused" : "", getpid());
+	if (!options->foreground)
+		oprofiled_announce_ready(ready);
+	oprofiled_supervisor_tell(&service.supervisor, "READY=1");
 	serve(&service);
+	oprofiled_supervisor_tell(&service.supervisor, "STOPPING=1");
 	return shut_down(&service);
 }

@@ -6,6 +6,12 @@
 #include "libop/base/error.h"
 #include "libop/base/vector.h"
 
-// Goes into the background, and returns there when the daemon is told to end.
-OP_CHECK struct op_error *oprofiled_run(const char *session_dir, const op_strings *topics,
-					bool paused);
+struct oprofiled_options {
+	const char *session_dir;
+	const op_strings *topics;
+	bool paused;
+	bool foreground; // stay in this process, log to stderr, and report to a service manager
+};
+
+// Returns, in the daemon's process, when it is told to end.
+OP_CHECK struct op_error *oprofiled_run(const struct oprofiled_options *options);

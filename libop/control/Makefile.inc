@@ -5,9 +5,13 @@ libop_a_SOURCES += \
 	%D%/checks.h \
 	%D%/retention.c \
 	%D%/retention.h \
+	%D%/readers.c \
+	%D%/readers.h \
 	%D%/setting_table.c \
 	%D%/settings.c \
 	%D%/settings.h \
+	%D%/state.c \
+	%D%/state.h \
 	%D%/store.c \
 	%D%/store.h
 

@@ -8,9 +8,6 @@
 #include "libop/base/error.h"
 
 #define OP_CONTROL_SOCKET "control"
-// The reply to a status request is one of these lines, then the daemon's settings.
-#define OP_STATE_RUNNING "running\n"
-#define OP_STATE_PAUSED "paused\n"
 
 enum op_request_type {
 	OP_REQUEST_STATUS,

@@ -8,7 +8,7 @@
 #include "libop/control/checks.h"
 #include "libop/control/settings.h"
 
-// Only op_settings_verify() can tell whether this machine has an event.
+// Only op_settings_verify() can tell whether this machine has an event or a group.
 static struct op_error *as_typed(const char *text, char **stored)
 {
 	*stored = op_strdup(text);
@@ -149,6 +149,11 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.key = "RING_SIZE", .option = "ring-size", .argument = "SIZE",
 		.help = "size of each CPU's sample buffer, such as 4M",
 		.normalise = size,
+	},
+	[OP_SETTING_GROUP] = {
+		.key = "GROUP", .option = "group", .argument = "NAME",
+		.help = "let this group read the recordings and --status (default: root's)",
+		.normalise = as_typed,
 	},
 	[OP_SETTING_MEMORY] = {
 		.key = "MEMORY", .option = "memory", .argument = "MS",

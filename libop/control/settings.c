@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/control/checks.h"
+#include "libop/control/readers.h"
 
 enum { DEFAULT_FREQUENCY = 99 };
 
@@ -83,7 +84,10 @@ struct op_error *op_settings_verify(const struct op_settings *settings)
 	const char *vmlinux = settings->values[OP_SETTING_VMLINUX];
 	op_auto(op_event_list) struct op_event_list events = { 0 };
 	op_auto(op_strings) op_strings notices = { 0 };
+	gid_t group;
 
+	OP_TRY(op_error_context(op_readers_find(settings->values[OP_SETTING_GROUP], &group),
+				"--group"));
 	if (vmlinux && !op_equal(vmlinux, OP_NO_VMLINUX))
 		OP_TRY(op_error_context(op_check_vmlinux(vmlinux), "--vmlinux"));
 	return op_settings_events(settings, &notices, &events);

@@ -6,7 +6,7 @@
 
 #define OP_DAEMON_LOG "samples/oprofiled.log"
 
-enum { OP_DAEMON_SESSION_MODE = 0750 };
+enum { OP_DAEMON_SESSION_MODE = 0750, OP_DAEMON_FILE_MODE = 0640 };
 
 // Creates the directory, if need be, so that other users can reach the socket and jprof in it.
 OP_CHECK struct op_error *op_store_create(const char *session_dir);

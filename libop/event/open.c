@@ -59,6 +59,11 @@ static struct op_error *explain_refusal(struct op_error *error, const struct per
 					       "the whole system" :
 					       (attr->exclude_kernel ? "a process" : "the kernel"),
 				       needed, needed);
+	if (paranoia > PARANOIA_USER && !op_has_capability(CAP_SYS_ADMIN))
+		return op_error_remedy(
+			error,
+			"kernel.perf_event_paranoid is %ld, at which Debian's and Ubuntu's kernels ignore CAP_PERFMON: run `sysctl kernel.perf_event_paranoid=2`, or grant CAP_SYS_ADMIN",
+			paranoia);
 	if (!privileged && pid > 0)
 		return op_error_remedy(error,
 				       "process %d is another user's or is not dumpable: run as "

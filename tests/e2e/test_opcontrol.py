@@ -26,7 +26,9 @@ def seen(daemon, *words):
 
 
 def status(daemon):
-    return daemon.control("--status").stdout
+    """Without the figures, which change."""
+    return re.split("^(?:Rate|Samples|Disk used): ", daemon.control("--status").stdout,
+                    flags=re.M)[0]
 
 
 def has_ended(pid):

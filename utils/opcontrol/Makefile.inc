@@ -3,6 +3,8 @@ opcontrol_SOURCES = \
 	%D%/actions.c \
 	%D%/actions.h \
 	%D%/main.c \
+	%D%/metrics.c \
+	%D%/metrics.h \
 	%D%/options.c \
 	%D%/options.h \
 	%D%/process.c \

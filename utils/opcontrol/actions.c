@@ -41,8 +41,10 @@ static struct op_error *save_settings(const struct opcontrol_options *options, p
 	OP_TRY(op_store_create(options->session_dir));
 	OP_TRY(op_settings_save(&settings, options->session_dir));
 	if (daemon)
-		op_cli_say("the daemon is running with its old settings; to apply these, use "
-			   "--shutdown and then --start");
+		op_cli_say("the daemon is running with its old settings; to apply these, use %s",
+			   opcontrol_is_supervised(options->session_dir) ?
+				   "'systemctl restart oprofiled'" :
+				   "--shutdown and then --start");
 	return NULL;
 }
 
@@ -74,6 +76,8 @@ static struct op_error *stop(const struct opcontrol_options *options, pid_t daem
 		return NULL;
 	if (options->action == OPCONTROL_STOP)
 		return ask(options, OP_REQUEST_STOP);
+	if (opcontrol_is_supervised(options->session_dir))
+		op_cli_say("systemd runs this daemon; 'systemctl start oprofiled' brings it back");
 	op_cli_warn(op_control_ask(options->session_dir, OP_REQUEST_STOP, NULL, SHUTDOWN_PATIENCE,
 				   NULL));
 	announce("Killing daemon.");
@@ -106,17 +110,7 @@ static struct op_error *reset(const struct opcontrol_options *options, pid_t dae
 	return NULL;
 }
 
-static struct op_error *status(const struct opcontrol_options *options, pid_t daemon)
-{
-	op_auto_free char *reply = NULL;
-
-	if (daemon)
-		OP_TRY(op_control_ask(options->session_dir, OP_REQUEST_STATUS, NULL, PATIENCE,
-				      &reply));
-	return opcontrol_print_status(options->session_dir, daemon, reply);
-}
-
-static struct op_error *act_as_root(const struct opcontrol_options *options)
+static struct op_error *act(const struct opcontrol_options *options)
 {
 	pid_t daemon;
 
@@ -133,7 +127,7 @@ static struct op_error *act_as_root(const struct opcontrol_options *options)
 	case OPCONTROL_SAVE:
 		return replace_current(options, daemon);
 	case OPCONTROL_STATUS:
-		return status(options, daemon);
+		return opcontrol_print_status(options, daemon);
 	case OPCONTROL_INIT:
 		op_cli_obsolete("--init", "there is no kernel module to load");
 		return NULL;
@@ -160,9 +154,9 @@ struct op_error *opcontrol_act(const struct opcontrol_options *options)
 		return run_ophelp();
 	if (options->action == OPCONTROL_DUMP)
 		return ask(options, OP_REQUEST_DUMP);
-	if (geteuid())
+	if (geteuid() && options->action != OPCONTROL_STATUS)
 		return op_error_new(
-			"only root may do more than --dump and --list-events; use sudo, "
+			"only root may do more than --dump, --status and --list-events; use sudo, "
 			"or operf for your own programs");
-	return act_as_root(options);
+	return act(options);
 }

@@ -14,7 +14,7 @@ static const char *const obsolete_names[] = {
 
 static struct {
 	int actions[OPCONTROL_ACTION_COUNT];
-	const char *save_name, *session_dir, *verbose;
+	const char *save_name, *session_dir, *verbose, *format;
 	const char **values[OP_SETTING_COUNT];
 	int negated[OP_SETTING_COUNT];
 	const char *obsolete[OP_LENGTH(obsolete_names)];
@@ -33,7 +33,7 @@ static struct poptOption action_table[] = {
 	ACTION("shutdown", 'h', OPCONTROL_SHUTDOWN, "stop, and end the daemon"),
 	ACTION("reset", 0, OPCONTROL_RESET, "erase the current session and closed JIT logs"),
 	{ "save", 0, POPT_ARG_STRING, &given.save_name, 0, "rename the current session", "NAME" },
-	ACTION("status", 0, OPCONTROL_STATUS, "show the daemon's state and settings"),
+	ACTION("status", 0, OPCONTROL_STATUS, "show the daemon's state, settings and cost"),
 	ACTION("list-events", 'l', OPCONTROL_LIST_EVENTS, "list this machine's events"),
 	ACTION("setup", 0, OPCONTROL_SETUP, "only save the settings; may be left out"),
 	ACTION("init", 0, OPCONTROL_INIT, "obsolete; ignored"),
@@ -49,6 +49,8 @@ static const struct poptOption table[] = {
 	  "the daemon's directory (default: $" OP_SESSION_DIR_VARIABLE
 	  ", else " OP_DAEMON_SESSION_DIR ")",
 	  "DIR" },
+	{ "format", 0, POPT_ARG_STRING, &given.format, 0,
+	  "print --status as: text (default), json, prometheus", "FORMAT" },
 	{ "verbose", 'V', POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.verbose, 0,
 	  "when starting, log any of: " OP_DAEMON_TOPICS, "LIST" },
 	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, action_table, 0, "Actions (one at a time):", NULL },
@@ -161,6 +163,22 @@ static struct op_error *take_verbose(struct opcontrol_options *options)
 	return op_error_context(op_check_choices(&topics, OP_DAEMON_TOPICS), "--verbose");
 }
 
+static struct op_error *take_format(struct opcontrol_options *options)
+{
+	if (!given.format)
+		return NULL;
+	if (options->action != OPCONTROL_STATUS)
+		return op_error_new("--format goes only with --status");
+	if (op_equal(given.format, "json"))
+		options->format = OPCONTROL_JSON;
+	else if (op_equal(given.format, "prometheus"))
+		options->format = OPCONTROL_PROMETHEUS;
+	else if (!op_equal(given.format, "text"))
+		return op_error_new("--format: '%s' is unknown; choose from text, json, prometheus",
+				    given.format);
+	return NULL;
+}
+
 static void note_what_is_ignored(const struct opcontrol_options *options)
 {
 	bool any = false;
@@ -200,6 +218,7 @@ struct op_error *opcontrol_options_parse(int argc, const char **argv,
 		return op_error_new("--%s takes no settings; give them alone, or with --start",
 				    action_name(options->action));
 	OP_TRY(take_verbose(options));
+	OP_TRY(take_format(options));
 	note_what_is_ignored(options);
 	return NULL;
 }

@@ -19,8 +19,11 @@ enum opcontrol_action {
 	OPCONTROL_ACTION_COUNT
 };
 
+enum opcontrol_format { OPCONTROL_TEXT, OPCONTROL_JSON, OPCONTROL_PROMETHEUS };
+
 struct opcontrol_options {
 	enum opcontrol_action action;
+	enum opcontrol_format format;
 	const char *save_name;
 	char *session_dir; // absolute
 	const char *verbose; // topics for the daemon, or NULL

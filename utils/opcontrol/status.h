@@ -3,8 +3,10 @@
 
 #include <sys/types.h>
 
-#include "libop/base/error.h"
+#include "utils/opcontrol/options.h"
 
-// `reply` is the daemon's answer to a status request, or NULL if none is running.
-OP_CHECK struct op_error *opcontrol_print_status(const char *session_dir, pid_t pid,
-						 const char *reply);
+// `daemon` is 0 if none is running.
+OP_CHECK struct op_error *opcontrol_print_status(const struct opcontrol_options *options,
+						 pid_t daemon);
+// Whether the running daemon says that a service manager started it.
+bool opcontrol_is_supervised(const char *session_dir);
