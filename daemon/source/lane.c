@@ -14,7 +14,7 @@ enum {
 	WAKE_UPS_PER_RING = 3,
 	PILE_SIZE = 2 << 20, // of queued bytes, worth waking the collector for
 	RECORD_RESERVE = 4 << 20, // of the queue, beyond what samples may fill
-	RECORD_PAUSE_MS = 1,
+
 	READER_STACK_SIZE = 256 << 10,
 	READER_NICENESS = -10,
 	READER_SLICE = 500000, // nanoseconds
@@ -156,7 +156,7 @@ static void *read_rings(void *context)
 		// Records come in bursts, and waking for each would interrupt their writer each
 		// time.
 		if (in_burst)
-			poll(waits, RECORDS, RECORD_PAUSE_MS);
+			poll(waits, RECORDS, lane->plan->record_pause);
 		else
 			poll(waits, ALL, -1);
 		if (waits[STOP].revents || waits[SAMPLES].revents & POLLHUP)

@@ -15,6 +15,9 @@ enum {
 	RECORD_RING = 256 << 10,
 	LEAST_RECORD_RING = 16 << 10, // a path may take 4 KiB
 	RING_FILLS_PER_SECOND = 4,
+	RECORD_PAUSE = 1,
+	// A whole machine may never stop starting processes, and each wake-up has a cost.
+	SYSTEM_RECORD_PAUSE = 20,
 
 	// Guesses, for sizing rings.
 	PLAIN_SAMPLE_SIZE = 56,
@@ -230,6 +233,9 @@ struct op_error *op_plan_make(const struct op_perf_options *options, op_strings 
 		narrow_events(options->events, notices);
 	*plan = (struct op_plan){ .event_count = options->events->count,
 				  .cgroup = -1,
+				  .record_pause = options->scope == OP_SCOPE_SYSTEM ?
+							  SYSTEM_RECORD_PAUSE :
+							  RECORD_PAUSE,
 				  .clock_offset = op_own_clock_offset(),
 				  .register_count = __builtin_popcountll(options->register_mask) };
 	plan_tracker(options, &plan->tracker);

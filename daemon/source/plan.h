@@ -22,6 +22,7 @@ struct op_plan {
 	int cgroup; // the directory of the one to which samples are confined, or -1
 	int64_t clock_offset; // what our time namespace adds to the kernel's times
 	uint32_t register_count;
+	int record_pause; // the milliseconds for which a burst of records about processes gathers
 	uint32_t sp_index;
 	struct op_stack_tops *tops;
 	struct op_ring_sizes ring_sizes;

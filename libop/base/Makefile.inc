@@ -32,6 +32,8 @@ libop_a_SOURCES += \
 	%D%/map.h \
 	%D%/ranges.c \
 	%D%/ranges.h \
+	%D%/sort.c \
+	%D%/sort.h \
 	%D%/text.c \
 	%D%/text.h \
 	%D%/units.c \

@@ -1,5 +1,6 @@
 #include "libop/image/symbols.h"
 
+#include "libop/base/sort.h"
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
 #include "libop/image/frames.h"
@@ -184,7 +185,8 @@ struct op_symbols *op_symbols_load(const struct op_elf *elf)
 	add_debug_tables(symbols);
 	if (op_elf_machine(elf) == EM_X86_64 && op_equal(op_elf_name(elf), OP_VDSO_NAME))
 		add_jump_targets(symbols);
-	op_vector_sort(&symbols->functions, compare_entries);
+	op_sort_by_key(symbols->functions.items, symbols->functions.count, sizeof(struct entry),
+		       compare_entries);
 	op_vector_sort(&symbols->labels, compare_entries);
 	op_vector_each(function, &symbols->functions) {
 		reach = OP_MAX(reach, function->address + function->size);

@@ -2,6 +2,7 @@
 #include "libop/base/intern.h"
 #include "libop/base/map.h"
 #include "libop/base/ranges.h"
+#include "libop/base/sort.h"
 #include "tests/random.h"
 #include "tests/unit/unit.h"
 
@@ -124,9 +125,35 @@ UNIT_TEST(vector_can_push_its_own_item_while_growing)
 		assert_int_equal(vector.items[i], i < 100 ? i + 7 : 0);
 }
 
+static int compare_pairs(const void *left, const void *right)
+{
+	const uint64_t *a = left;
+	const uint64_t *b = right;
+
+	return a[0] != b[0] ? OP_COMPARE(a[0], b[0]) : OP_COMPARE(b[1], a[1]);
+}
+
+UNIT_TEST(sorting_by_key_agrees_with_qsort)
+{
+	uint64_t ours[200][2];
+	uint64_t theirs[200][2];
+
+	for (size_t count = 0; count < OP_LENGTH(ours); count++) {
+		for (size_t i = 0; i < count; i++) {
+			ours[i][0] = op_hash_u64(count + i) >> count % 64 << count / 64;
+			ours[i][1] = i;
+		}
+		memcpy(theirs, ours, count * sizeof(*ours));
+		op_sort_by_key(ours, count, sizeof(*ours), compare_pairs);
+		qsort(theirs, count, sizeof(*theirs), compare_pairs);
+		assert_memory_equal(ours, theirs, count * sizeof(*ours));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(sorting_by_key_agrees_with_qsort),
 		cmocka_unit_test(map_matches_an_array),
 		cmocka_unit_test(intern_gives_dense_ids_and_stable_copies),
 		cmocka_unit_test(ranges_match_an_array),
