@@ -43,6 +43,7 @@ static void open_log(void)
 	log_writer = op_log_writer_open(&(struct op_log_options){
 		.directory = jprof.options.directory,
 		.writer_name = JPROF_WRITER,
+		.renews_methods = jprof.jvmti != NULL,
 		.complain = complain,
 	});
 }

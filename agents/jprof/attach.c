@@ -92,8 +92,8 @@ static enum op_attach_result start_logging(JNIEnv *jni)
 {
 	pthread_t watcher;
 
-	life.log = op_log_writer_open(&(struct op_log_options){ .directory = life.directory,
-								.writer_name = JPROF_WRITER });
+	life.log = op_log_writer_open(&(struct op_log_options){
+		.directory = life.directory, .renews_methods = true, .writer_name = JPROF_WRITER });
 	if (!life.log)
 		return OP_ATTACH_NO_RESOURCES;
 	jprof_replay_expect();

@@ -14,6 +14,7 @@
 static struct {
 	pthread_mutex_t lock;
 	const struct op_log_writer *log; // the one that `methods` is about
+	uint32_t segment; // of that log
 	struct jprof_methods methods;
 	struct op_buffer chunk;
 	struct op_buffer name;
@@ -67,6 +68,10 @@ static void write_method(struct op_log_writer *log, const struct jprof_compilati
 		jprof_methods_forget(&loads.methods);
 		loads.methods.last_id = 0;
 	}
+	uint32_t segment = op_log_writer_segment(log);
+	if (loads.segment != segment)
+		jprof_methods_forget(&loads.methods);
+	loads.segment = segment;
 	op_log_chunk_begin(&loads.chunk);
 	jprof_scopes_build(compilation, &loads.methods, &loads.chunk, &loads.scopes);
 	if (!loads.scopes.failed && !loads.methods.list.failed) {

@@ -27,6 +27,7 @@ typedef void JNICALL name_setter(JNIEnv *jni, jobject thread, jstring name);
 
 static name_setter *set_native_name;
 static atomic_size_t logged_bytes;
+static atomic_uint counted_segment; // the one that those bytes are in
 
 // A Thread object's tag holds its tid and a hash of the name last logged. JVMTI's thread-local
 // storage would not do: HotSpot frees it when its thread exits, even while another reads it.
@@ -65,6 +66,10 @@ static void log_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 	struct op_log_writer *log = jprof_log();
 	char name[NAME_LIMIT + 1];
 
+	uint32_t segment = log ? op_log_writer_segment(log) : 0;
+
+	if (atomic_exchange(&counted_segment, segment) != segment)
+		logged_bytes = 0;
 	// Another thread may rename this one meanwhile, so the name is read again after logging.
 	for (int i = 0; log && i < READ_ATTEMPTS && logged_bytes < LOGGED_BYTES_LIMIT; i++) {
 		uint64_t known = recall(jvmti, thread);

@@ -34,6 +34,8 @@ libdaemon_a_SOURCES += \
 	%D%/sites.h \
 	%D%/slice.c \
 	%D%/slice.h \
+	%D%/spent_logs.c \
+	%D%/spent_logs.h \
 	%D%/stack.c \
 	%D%/stack.h \
 	%D%/tracker.c \

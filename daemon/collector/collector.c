@@ -106,6 +106,7 @@ void op_collector_free(struct op_collector *collector)
 	op_images_free(context->images);
 	op_memory_cache_cleanup(&context->memory);
 	op_kernel_frames_free(context->kernel);
+	op_strings_cleanup(&context->spent_logs.names);
 	op_log_dir_cleanup(&context->log_dir);
 	op_slice_release(&context->slice);
 	op_converter_cleanup(&collector->converter);
@@ -241,6 +242,7 @@ static struct op_error *flush(struct op_collector *collector, uint64_t until, bo
 	op_images_submit(context->images, true);
 	op_tracker_flush(collector->tracker);
 	op_outputs_flush_shared(&context->outputs);
+	op_spent_logs_retry(&context->spent_logs, context->log_dir);
 	op_images_sweep(context->images, now);
 	op_images_collect(context->images, wait_for_names);
 	op_log_dir_stamp(context->log_dir, op_wall_clock() - (op_now() - collector->handled));

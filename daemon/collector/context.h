@@ -3,7 +3,7 @@
 
 #include "daemon/collector/kernel_frames.h"
 #include "daemon/collector/output.h"
-#include "libop/jit/log_dir.h"
+#include "daemon/collector/spent_logs.h"
 #include "libop/proc/memory.h"
 
 struct op_collector_context {
@@ -14,6 +14,7 @@ struct op_collector_context {
 	struct op_outputs outputs;
 	struct op_stack_tops *stack_tops;
 	struct op_log_dir *log_dir; // or NULL
+	struct op_spent_logs spent_logs;
 	struct op_frame frames[OP_STACK_DEPTH_LIMIT]; // of the sample being stored
 	struct op_memory_cache memory; // what was read in this round
 	uint64_t reading_until; // while code comes from a JVM's memory

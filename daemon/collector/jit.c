@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "libop/base/clock.h"
+#include "libop/jit/log_reader.h"
 
 enum { ENDED_CODE_LIMIT = 4096, UNOWNED_LIMIT = 1 << 18 };
 // Code that is reported later than this after a sample is not what the sample ran.
@@ -14,6 +15,8 @@ struct followed {
 	char *log;
 	struct op_map methods; // the source's ids to the code file's
 	uint64_t exiting; // since when its writer waits for us, or 0
+	uint64_t continued; // when its writer moved on to a segment that we have to find, or 0
+	uint64_t replaced; // when we began to follow a later segment, or 0
 	bool exited;
 	bool damage_told;
 };
@@ -146,6 +149,8 @@ static void hear(void *context, struct op_code_source *source, const struct op_c
 		followed_of(jit, source)->exiting = OP_MIN(event->time, op_now());
 		followed_of(jit, source)->exited = true;
 	}
+	if (event->type == OP_CODE_CONTINUED)
+		followed_of(jit, source)->continued = event->time;
 	// Its log is full, or its agent was told to stop, and the process runs on.
 	if (event->type == OP_CODE_CLOSED && !followed_of(jit, source)->exited)
 		source->omits_unloads = true;
@@ -170,6 +175,18 @@ struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process
 	return process->jit;
 }
 
+static void link_segments(struct op_jit *jit, struct followed *added)
+{
+	op_vector_each(other, &jit->sources) {
+		if (!added->log || !other->log)
+			continue;
+		if (!other->replaced && op_log_is_continued_by(other->log, added->log))
+			other->replaced = op_now();
+		if (op_log_is_continued_by(added->log, other->log))
+			added->replaced = op_now();
+	}
+}
+
 void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64_t key,
 		       const char *log)
 {
@@ -178,6 +195,7 @@ void op_jit_add_source(struct op_jit *jit, struct op_code_source *source, uint64
 			       (struct followed){ .source = source,
 						  .key = key,
 						  .log = log ? op_strdup(log) : NULL });
+		link_segments(jit, &op_vector_last(&jit->sources));
 		return;
 	}
 	op_code_source_free(source);
@@ -232,6 +250,18 @@ bool op_jit_has_open_log(const struct op_jit *jit)
 	return false;
 }
 
+bool op_jit_misses_segment(struct op_jit *jit, uint64_t time)
+{
+	op_vector_each(followed, &jit->sources) {
+		if (followed->continued && followed->continued < time && !followed->replaced &&
+		    !followed->source->omits_unloads) {
+			followed->source->omits_unloads = true;
+			return true;
+		}
+	}
+	return false;
+}
+
 bool op_jit_is_all_inherited(const struct op_jit *jit)
 {
 	return jit->sources.count && op_vector_last(&jit->sources).source->inherited;
@@ -248,18 +278,22 @@ void op_jit_end(struct op_jit *jit, const struct op_live_code *live)
 	op_code_table_end(jit->table, live);
 }
 
+static void stop_following(struct op_collector_context *context, struct followed *followed)
+{
+	op_code_source_free(followed->source);
+	if (followed->log && context->options->remove_logs && context->log_dir)
+		op_spent_logs_add(&context->spent_logs, context->log_dir, followed->log);
+	op_map_cleanup(&followed->methods);
+	free(followed->log);
+}
+
 void op_jit_free(struct op_jit *jit)
 {
 	if (!jit)
 		return;
 	op_code_table_free(jit->table);
-	op_vector_each(followed, &jit->sources) {
-		op_code_source_free(followed->source);
-		if (followed->log && jit->context->options->remove_logs && jit->context->log_dir)
-			op_log_dir_remove_closed(jit->context->log_dir, followed->log);
-		op_map_cleanup(&followed->methods);
-		free(followed->log);
-	}
+	op_vector_each(followed, &jit->sources)
+		stop_following(jit->context, followed);
 	op_vector_cleanup(&jit->sources);
 	op_ranges_cleanup(&jit->unowned);
 	op_buffer_cleanup(&jit->bytes);
@@ -323,6 +357,22 @@ void op_jit_forget(struct op_jit *jit, bool all)
 	}
 }
 
+// By then the later segment has restated all the code that still lives.
+static void drop_replaced(struct op_jit *jit, uint64_t handled)
+{
+	size_t kept = 0;
+
+	op_vector_each(followed, &jit->sources) {
+		if (followed->replaced && followed->replaced < handled) {
+			op_code_table_remove_source(jit->table, followed->source);
+			stop_following(jit->context, followed);
+		} else {
+			jit->sources.items[kept++] = *followed;
+		}
+	}
+	jit->sources.count = kept;
+}
+
 bool op_jit_attend(struct op_jit *jit, uint64_t handled)
 {
 	bool waits = false;
@@ -346,5 +396,6 @@ bool op_jit_attend(struct op_jit *jit, uint64_t handled)
 		}
 		waits |= followed->exiting != 0;
 	}
+	drop_replaced(jit, handled);
 	return waits;
 }

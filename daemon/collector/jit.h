@@ -17,6 +17,8 @@ struct op_code_source *op_jit_source(const struct op_jit *jit, uint64_t key); //
 size_t op_jit_source_count(const struct op_jit *jit);
 // Whether one of them is our own agent's log.
 bool op_jit_has_open_log(const struct op_jit *jit);
+// True once for each log that went on, before `time`, in a segment that nobody announced.
+bool op_jit_misses_segment(struct op_jit *jit, uint64_t time);
 // Whether it has sources, and all are its ancestors'.
 bool op_jit_is_all_inherited(const struct op_jit *jit);
 void op_jit_free(struct op_jit *jit);

@@ -277,6 +277,9 @@ void op_jit_discover_fixed(struct op_collector_context *context, struct op_proce
 void op_jit_discover_when_due(struct op_collector_context *context, struct op_process *process,
 			      uint64_t time)
 {
+	if (process->jit && op_jit_misses_segment(process->jit, time))
+		op_proc_each_descriptor((pid_t)process->running_tid, try_descriptor,
+					&(struct descriptor_search){ context, process });
 	if (!process->generates_since || process->ended || time < process->next_look)
 		return;
 	// Samples lag the clock, and this look sees the files as they are now.

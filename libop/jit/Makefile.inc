@@ -3,6 +3,8 @@ libop_a_SOURCES += %D%/source.h
 LIBC_ONLY_SOURCES += \
 	%D%/log_format.c \
 	%D%/log_format.h \
+	%D%/log_restate.c \
+	%D%/log_restate.h \
 	%D%/log_writer.c \
 	%D%/log_writer.h
 

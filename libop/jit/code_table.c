@@ -64,16 +64,20 @@ struct op_code_table *op_code_table_new(const struct op_code_listener *listener,
 	return table;
 }
 
+static void drop_waiting(struct feed *feed)
+{
+	for (size_t i = feed->next; i < feed->waiting.count; i++)
+		free((void *)feed->waiting.items[i].text);
+	op_vector_cleanup(&feed->waiting);
+}
+
 void op_code_table_free(struct op_code_table *table)
 {
 	if (!table)
 		return;
 	op_code_table_untouch(table, true);
-	op_vector_each(feed, &table->feeds) {
-		for (size_t i = feed->next; i < feed->waiting.count; i++)
-			free((void *)feed->waiting.items[i].text);
-		op_vector_cleanup(&feed->waiting);
-	}
+	op_vector_each(feed, &table->feeds)
+		drop_waiting(feed);
 	op_vector_cleanup(&table->feeds);
 	op_vector_cleanup(&table->touched);
 	for (int i = 0; i < LAYER_COUNT; i++)
@@ -279,6 +283,34 @@ static size_t feed_of(const struct op_code_table *table, const struct op_code_so
 	return feed;
 }
 
+// Entries hold the index of their feed, and the later feeds are about to move down.
+static void vacate(struct op_code_table *table, struct op_ranges *layer, const struct feed *gone)
+{
+	struct op_range *range;
+
+	for (uint64_t at = 0; (range = op_ranges_next(layer, at));) {
+		uint64_t *entry = live_code(range) ? &live_code(range)->entry : &range->value;
+		const struct feed *feed = feed_in(table, *entry);
+
+		at = range->end;
+		if (feed == gone)
+			end_range(table, layer, range);
+		else if (feed > gone)
+			*entry = make_entry(feed - table->feeds.items - 1, *entry >> 8);
+	}
+}
+
+void op_code_table_remove_source(struct op_code_table *table, const struct op_code_source *source)
+{
+	size_t index = feed_of(table, source);
+	struct feed *feed = &table->feeds.items[index];
+
+	for (int i = 0; i < LAYER_COUNT; i++)
+		vacate(table, &table->layers[i], feed);
+	drop_waiting(feed);
+	memmove(feed, feed + 1, (--table->feeds.count - index) * sizeof(*feed));
+}
+
 void op_code_table_load(struct op_code_table *table, const struct op_code_source *source,
 			uint64_t address, uint32_t size)
 {
@@ -371,6 +403,17 @@ struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t ad
 bool op_code_table_overflowed(const struct op_code_table *table)
 {
 	return table->overflowed;
+}
+
+size_t op_code_table_size(const struct op_code_table *table)
+{
+	size_t size = 0;
+
+	for (int i = 0; i < LAYER_COUNT; i++)
+		size += table->layers[i].count;
+	op_vector_each(feed, &table->feeds)
+		size += feed->waiting.count;
+	return size;
 }
 
 size_t op_code_table_ended(const struct op_code_table *table)

@@ -40,6 +40,8 @@ void op_code_table_free(struct op_code_table *table);
 // are too many sources.
 bool op_code_table_add_source(struct op_code_table *table, struct op_code_source *source,
 			      int64_t clock_offset);
+// Ends what is left of its code, and gives it back.
+void op_code_table_remove_source(struct op_code_table *table, const struct op_code_source *source);
 // A source that ran dry is not asked again until this call.
 void op_code_table_refresh(struct op_code_table *table);
 // Applies the events up to `time`, which never goes back.
@@ -58,6 +60,8 @@ struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t ad
 
 // Whether a load has been ignored because of OP_LIVE_CODE_LIMIT.
 bool op_code_table_overflowed(const struct op_code_table *table);
+// How many pieces of code and unapplied events it holds.
+size_t op_code_table_size(const struct op_code_table *table);
 // How many struct op_live_code have ended and wait to be freed.
 size_t op_code_table_ended(const struct op_code_table *table);
 // Frees those that have ended, and with `all` the others too, which are then touched anew.

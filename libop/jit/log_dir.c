@@ -127,6 +127,13 @@ bool op_log_dir_remove_closed(struct op_log_dir *dir, const char *name)
 	return is_removable(dir->fd, name, ANY_TIME) && !unlinkat(dir->fd, name, 0);
 }
 
+bool op_log_dir_has(const struct op_log_dir *dir, const char *name)
+{
+	struct stat status;
+
+	return !fstatat(dir->fd, name, &status, AT_SYMLINK_NOFOLLOW);
+}
+
 // Logs last written before this time are of no use to a collector.
 static uint64_t handled_before(int dir)
 {

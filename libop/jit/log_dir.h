@@ -17,6 +17,7 @@ void op_log_dir_stamp(struct op_log_dir *dir, uint64_t wall_time);
 // Removes one log, whatever its age, if it is closed and nobody reads it: free its source first.
 // `name` has no directory part. Returns whether the log was removed.
 bool op_log_dir_remove_closed(struct op_log_dir *dir, const char *name);
+bool op_log_dir_has(const struct op_log_dir *dir, const char *name);
 // Gives up the claim.
 void op_log_dir_free(struct op_log_dir *dir);
 OP_DEFINE_AUTO(op_log_dir)

@@ -6,10 +6,15 @@
 
 #define OP_LOG_SUFFIX ".jprof"
 #define OP_LOG_DIR_VARIABLE "JPROF_DIR"
+#define OP_LOG_SEGMENT_VARIABLE "JPROF_SEGMENT_SIZE"
 // A log whose writer's name starts with this is a secondary source.
 #define OP_LOG_OPAGENT_WRITER "libopagent "
 
-enum { OP_LOG_SIZE_LIMIT = 1 << 30 };
+enum {
+	OP_LOG_SIZE_LIMIT = 1 << 30, // of one segment
+	OP_LOG_SEGMENT_SIZE = 32 << 20,
+	OP_LOG_FAMILY_DIGITS = 8, // of a name's UNIQUE, which all segments of a log share
+};
 
 // A reader says what it wants by holding a read lock on one of these bytes of the log.
 enum op_log_lock {
@@ -25,6 +30,7 @@ bool op_log_is_locked(int fd, enum op_log_lock byte, short type);
 enum op_log_close_reason {
 	OP_LOG_FINISHED,
 	OP_LOG_FULL,
+	OP_LOG_CONTINUED, // in the next segment
 };
 
 // Every record that only logs have starts with a time. These follow it, as its type requires.

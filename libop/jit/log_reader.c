@@ -18,6 +18,7 @@ struct log_reader {
 	char *name;
 	struct op_chunk_reader chunks;
 	struct op_cursor records; // the rest of the current chunk
+	uint64_t began; // when this segment took over from the one before, or 0
 	bool following; // the last call of next() gave an event
 	bool full; // the writer had no more room
 	bool oversized; // larger than any writer makes it
@@ -42,6 +43,13 @@ bool op_is_log_name(const char *name)
 	}
 	size_t unique = strspn(name, "0123456789abcdef");
 	return unique && op_equal(name + unique, OP_LOG_SUFFIX);
+}
+
+bool op_log_is_continued_by(const char *name, const char *later)
+{
+	size_t shared = strrchr(name, '-') + 1 - name + OP_LOG_FAMILY_DIGITS;
+
+	return !strncmp(name, later, shared) && strcmp(name, later) < 0;
 }
 
 static void note_damage(struct log_reader *reader)
@@ -92,7 +100,7 @@ static bool to_load_event(struct log_reader *reader, struct op_cursor fields, ui
 	}
 	op_map_put(&reader->live_cookies, code.address, offset);
 	*event = (struct op_code_event){ .type = OP_CODE_LOADED,
-					 .time = code.time,
+					 .time = OP_MAX(code.time, reader->began),
 					 .address = code.address,
 					 .size = code.size,
 					 .flags = code.flags,
@@ -112,6 +120,7 @@ static bool to_other_event(struct log_reader *reader, const struct op_log_record
 					 .text = record->text };
 	switch (record->type) {
 	case OP_RECORD_LOG_OPEN:
+		reader->began = record->segment ? record->time : 0;
 		reader->source.secondary = op_after_prefix(record->text, OP_LOG_OPAGENT_WRITER);
 		return false;
 	case OP_RECORD_UNLOAD:
@@ -135,7 +144,8 @@ static bool to_other_event(struct log_reader *reader, const struct op_log_record
 		return true;
 	case OP_RECORD_LOG_CLOSE:
 		reader->full = record->reason == OP_LOG_FULL;
-		event->type = OP_CODE_CLOSED;
+		event->type =
+			record->reason == OP_LOG_CONTINUED ? OP_CODE_CONTINUED : OP_CODE_CLOSED;
 		return true;
 	default:
 		return false;

@@ -5,6 +5,8 @@
 
 // Whether a file name, without its directory, has the form TGID-STARTTIME-UNIQUE.jprof.
 bool op_is_log_name(const char *name);
+// Whether two such names are of segments of one log, in this order.
+bool op_log_is_continued_by(const char *name, const char *later);
 
 // Takes over `fd`, a regular file open for reading, and closes it on failure too. `name` is for
 // messages. The error's code is EAGAIN if the writer has yet to write the header: it announces

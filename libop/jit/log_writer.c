@@ -17,11 +17,23 @@
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
 #include "libop/base/io.h"
+#include "libop/jit/log_restate.h"
 #include "libop/session/layout.h"
 
 enum {
 	CLOSE_ROOM = 64, // kept free below the size limit, for the LOG_CLOSE chunk
+	LEAST_SEGMENT = 4096,
 	START_TIME_FIELD = 22, // of /proc/PID/stat
+};
+
+struct segment {
+	int fd;
+	dev_t device;
+	ino_t inode;
+	void *marker; // the mapping that announces it, or MAP_FAILED
+	uint64_t size;
+	uint64_t restated_size; // up to the end of what it repeats
+	char *path;
 };
 
 struct op_log_writer {
@@ -29,14 +41,16 @@ struct op_log_writer {
 	atomic_bool stopped;
 	pid_t owner;
 	uint64_t start_time;
-	int fd;
-	dev_t device;
-	ino_t inode;
-	void *marker; // the mapping that announces the log, or MAP_FAILED
-	uint64_t size;
+	struct segment file;
+	atomic_uint segment;
+	char *previous_path; // of the segment before, or NULL
+	size_t family_length; // of the part that all the segments' paths share
+	uint64_t roll_at; // the size at which to begin the next segment
+	uint64_t segment_size;
 	uint64_t size_limit;
+	bool renews_methods;
 	void (*complain)(const char *message);
-	char path[PATH_MAX];
+	char name[NAME_MAX];
 };
 
 static uint64_t own_start_time(void)
@@ -76,17 +90,17 @@ static OP_PRINTF(2, 3) void complain(const struct op_log_writer *writer, const c
 }
 
 // The host may close descriptors that it does not know, and the number may then be reused.
-static bool holds_the_log(const struct op_log_writer *writer)
+static bool holds_the_log(const struct segment *file)
 {
 	struct statx brief;
 	struct stat status;
 
 	// Asking for a file's times, as fstat() does, makes its next write update them on disk.
-	if (!statx(writer->fd, "", AT_EMPTY_PATH, STATX_INO, &brief))
-		return makedev(brief.stx_dev_major, brief.stx_dev_minor) == writer->device &&
-		       brief.stx_ino == writer->inode;
-	return !fstat(writer->fd, &status) && status.st_dev == writer->device &&
-	       status.st_ino == writer->inode;
+	if (!statx(file->fd, "", AT_EMPTY_PATH, STATX_INO, &brief))
+		return makedev(brief.stx_dev_major, brief.stx_dev_minor) == file->device &&
+		       brief.stx_ino == file->inode;
+	return !fstat(file->fd, &status) && status.st_dev == file->device &&
+	       status.st_ino == file->inode;
 }
 
 // Returns 0 or an errno value. Passing RLIMIT_FSIZE sends this thread SIGXFSZ, which by default
@@ -107,16 +121,16 @@ static int write_without_signal(int fd, struct op_bytes bytes)
 }
 
 // Returns 0 or an errno value.
-static int append(struct op_log_writer *writer, struct op_bytes bytes)
+static int append(struct segment *file, struct op_bytes bytes)
 {
-	if (!holds_the_log(writer))
+	if (!holds_the_log(file))
 		return EBADF;
-	int failure = write_without_signal(writer->fd, bytes);
+	int failure = write_without_signal(file->fd, bytes);
 	if (!failure)
-		writer->size += bytes.size;
-	else if (holds_the_log(writer))
+		file->size += bytes.size;
+	else if (holds_the_log(file))
 		// If this fails too, readers take the log as cut short.
-		(void)!ftruncate(writer->fd, (off_t)writer->size);
+		(void)!ftruncate(file->fd, (off_t)file->size);
 	return failure;
 }
 
@@ -137,62 +151,78 @@ static bool seal(struct op_buffer *chunk)
 }
 
 // For the first and last records, to which the size limit does not apply.
-static int append_record(struct op_log_writer *writer, const struct op_log_record *record)
+static int append_record(struct segment *file, const struct op_log_record *record)
 {
 	op_auto(op_buffer) struct op_buffer chunk = { 0 };
 
 	op_log_chunk_begin(&chunk);
 	op_log_record_put(&chunk, record);
-	return seal(&chunk) ? append(writer, op_buffer_bytes(&chunk)) : ENOMEM;
+	return seal(&chunk) ? append(file, op_buffer_bytes(&chunk)) : ENOMEM;
 }
 
 // The cleaner ignores a file without a header, so locking first leaves it no opening.
-static int lock_and_start(struct op_log_writer *writer, const char *writer_name)
+static int lock_and_start(const struct op_log_writer *writer, struct segment *file, uint32_t number)
 {
 	uint8_t header[OP_FILE_HEADER_SIZE];
 	struct stat status;
 
 	// A host that has closed stdout must not find our file there.
-	if (writer->fd <= STDERR_FILENO) {
-		op_auto_close int low = writer->fd;
+	if (file->fd <= STDERR_FILENO) {
+		op_auto_close int low = file->fd;
 
-		writer->fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		file->fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
 	}
-	if (writer->fd < 0 || flock(writer->fd, LOCK_EX | LOCK_NB) || fstat(writer->fd, &status))
+	if (file->fd < 0 || flock(file->fd, LOCK_EX | LOCK_NB) || fstat(file->fd, &status))
 		return errno;
-	writer->device = status.st_dev;
-	writer->inode = status.st_ino;
-	writer->size = 0;
+	file->device = status.st_dev;
+	file->inode = status.st_ino;
 	op_file_header_make(header, OP_FILE_LOG);
-	int failure = append(writer, (struct op_bytes){ header, sizeof(header) });
+	int failure = append(file, (struct op_bytes){ header, sizeof(header) });
 	if (failure)
 		return failure;
-	return append_record(writer, &(struct op_log_record){ .type = OP_RECORD_LOG_OPEN,
-							      .time = op_now(),
-							      .task = writer->owner,
-							      .start_time = writer->start_time,
-							      .text = writer_name });
+	return append_record(file, &(struct op_log_record){ .type = OP_RECORD_LOG_OPEN,
+							    .time = op_now(),
+							    .task = writer->owner,
+							    .start_time = writer->start_time,
+							    .segment = number,
+							    .text = writer->name });
+}
+
+static void discard(struct segment *file)
+{
+	unlink(file->path);
+	op_descriptor_cleanup(&file->fd);
+	free(op_take(&file->path));
+}
+
+// Takes `path`. Returns 0 or an errno value.
+static int create_segment(const struct op_log_writer *writer, struct segment *file, char *path,
+			  uint32_t number)
+{
+	op_auto_free char *owned = path;
+	int fd = open(path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
+
+	if (fd < 0)
+		return errno;
+	// The host may change its directory before the next segment.
+	*file = (struct segment){ .fd = fd,
+				  .marker = MAP_FAILED,
+				  .path = realpath(path, NULL) ?: op_take(&owned) };
+	int failure = lock_and_start(writer, file, number);
+	if (failure)
+		discard(file);
+	return failure;
 }
 
 // Creates the log in `directory`, with `below` appended. Returns 0 or an errno value.
-static int create(struct op_log_writer *writer, const char *directory, const char *below,
-		  const char *writer_name)
+static int create(struct op_log_writer *writer, const char *directory, const char *below)
 {
-	int length = snprintf(writer->path, sizeof(writer->path),
-			      "%s%s/%d-%" PRIu64 "-%08" PRIx32 OP_LOG_SUFFIX, directory, below,
-			      writer->owner, writer->start_time, unique_number());
+	char *path;
 
-	if (length >= (int)sizeof(writer->path))
-		return ENAMETOOLONG;
-	writer->fd = open(writer->path, O_RDWR | O_CREAT | O_EXCL | O_APPEND | O_CLOEXEC, 0600);
-	if (writer->fd < 0)
-		return errno;
-	int failure = lock_and_start(writer, writer_name);
-	if (failure) {
-		unlink(writer->path);
-		op_descriptor_cleanup(&writer->fd);
-	}
-	return failure;
+	if (asprintf(&path, "%s%s/%d-%" PRIu64 "-%08" PRIx32 OP_LOG_SUFFIX, directory, below,
+		     writer->owner, writer->start_time, unique_number()) < 0)
+		return ENOMEM;
+	return create_segment(writer, &writer->file, path, 0);
 }
 
 static const char *variable_or(const char *name, const char *fallback)
@@ -209,9 +239,9 @@ static int create_somewhere(struct op_log_writer *writer, const struct op_log_op
 
 	if (!directory &&
 	    !create(writer, variable_or(OP_SESSION_DIR_VARIABLE, OP_DAEMON_SESSION_DIR),
-		    "/" OP_LOG_DIR, options->writer_name))
+		    "/" OP_LOG_DIR))
 		return 0;
-	int failure = create(writer, directory ?: ".", "", options->writer_name);
+	int failure = create(writer, directory ?: ".", "");
 	if (failure)
 		complain(writer,
 			 "cannot create a log in %s: %s; generated code will have no names unless "
@@ -221,9 +251,9 @@ static int create_somewhere(struct op_log_writer *writer, const struct op_log_op
 }
 
 // The kernel reports each executable mapping to the collector, with the file's name.
-static void *announce(const struct op_log_writer *writer)
+static void *announce(const struct segment *file)
 {
-	void *page = mmap(NULL, getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, writer->fd, 0);
+	void *page = mmap(NULL, getpagesize(), PROT_READ | PROT_EXEC, MAP_PRIVATE, file->fd, 0);
 
 	if (page != MAP_FAILED)
 		madvise(page, getpagesize(), MADV_DONTFORK);
@@ -234,6 +264,29 @@ static void withdraw(void *page)
 {
 	if (page != MAP_FAILED)
 		munmap(page, getpagesize());
+}
+
+static void release_file(struct segment *file, bool is_owner)
+{
+	if (holds_the_log(file)) {
+		// Closing alone would leave it locked while a forked child lives.
+		if (is_owner)
+			flock(file->fd, LOCK_UN);
+		close(file->fd);
+	}
+	if (is_owner)
+		withdraw(file->marker);
+	file->fd = -1;
+	file->marker = MAP_FAILED;
+}
+
+static uint64_t segment_size_of(const struct op_log_options *options)
+{
+	uint64_t size = options->segment_size ?:
+				strtoull(variable_or(OP_LOG_SEGMENT_VARIABLE, ""), NULL, 10);
+
+	return size ? OP_MIN(OP_MAX(size, LEAST_SEGMENT), OP_LOG_SIZE_LIMIT / 2) :
+		      OP_LOG_SEGMENT_SIZE;
 }
 
 struct op_log_writer *op_log_writer_open(const struct op_log_options *options)
@@ -249,7 +302,10 @@ struct op_log_writer *op_log_writer_open(const struct op_log_options *options)
 	writer->owner = getpid();
 	writer->start_time = own_start_time();
 	writer->size_limit = OP_MIN(options->size_limit ?: UINT64_MAX, OP_LOG_SIZE_LIMIT);
+	writer->roll_at = writer->segment_size = segment_size_of(options);
+	writer->renews_methods = options->renews_methods;
 	writer->complain = options->complain;
+	snprintf(writer->name, sizeof(writer->name), "%s", options->writer_name ?: "");
 	int failure = create_somewhere(writer, options);
 	if (failure) {
 		free(op_take(&writer));
@@ -257,7 +313,8 @@ struct op_log_writer *op_log_writer_open(const struct op_log_options *options)
 		return NULL;
 	}
 	pthread_mutex_init(&writer->lock, NULL);
-	writer->marker = announce(writer);
+	writer->family_length = strlen(writer->file.path) - strlen(OP_LOG_SUFFIX);
+	writer->file.marker = announce(&writer->file);
 	return op_take(&writer);
 }
 
@@ -266,30 +323,89 @@ bool op_log_writer_is_active(const struct op_log_writer *writer)
 	return !writer->stopped && writer->owner == getpid();
 }
 
+uint32_t op_log_writer_segment(const struct op_log_writer *writer)
+{
+	return writer->segment;
+}
+
 static void close_log(struct op_log_writer *writer, enum op_log_close_reason reason)
 {
-	writer->stopped = true;
-	append_record(writer, &(struct op_log_record){ .type = OP_RECORD_LOG_CLOSE,
-						       .time = op_now(),
-						       .reason = reason });
+	writer->stopped = reason != OP_LOG_CONTINUED;
+	append_record(&writer->file, &(struct op_log_record){ .type = OP_RECORD_LOG_CLOSE,
+							      .time = op_now(),
+							      .reason = reason });
+}
+
+static int append_restated(void *file, struct op_bytes records)
+{
+	op_auto(op_buffer) struct op_buffer chunk = { 0 };
+
+	op_log_chunk_begin(&chunk);
+	op_buffer_add(&chunk, records.data, records.size);
+	return seal(&chunk) ? append(file, op_buffer_bytes(&chunk)) : ENOMEM;
+}
+
+// The random digits keep other users from taking the name first.
+static bool prepare_next(const struct op_log_writer *writer, struct segment *next)
+{
+	const struct segment *file = &writer->file;
+	uint32_t number = writer->segment + 1;
+	char *path;
+
+	if (asprintf(&path, "%.*s%08" PRIx32 "%08" PRIx32 OP_LOG_SUFFIX, (int)writer->family_length,
+		     file->path, number, unique_number()) < 0 ||
+	    create_segment(writer, next, path, number))
+		return false;
+	if (op_log_restate(&(struct op_log_restatement){
+		    file->fd, file->size, writer->renews_methods ? file->restated_size : 0,
+		    append_restated, next })) {
+		discard(next);
+		return false;
+	}
+	next->restated_size = next->size;
+	return true;
+}
+
+// After a failure the log goes on in the same segment, and tries again later.
+static void roll(struct op_log_writer *writer)
+{
+	struct segment next;
+
+	if (prepare_next(writer, &next)) {
+		next.marker = announce(&next);
+		close_log(writer, OP_LOG_CONTINUED);
+		release_file(&writer->file, true);
+		// A collector may have yet to open the segment that ends, but not the one before.
+		if (writer->previous_path)
+			unlink(writer->previous_path);
+		free(writer->previous_path);
+		writer->previous_path = writer->file.path;
+		writer->file = next;
+		writer->segment++;
+	}
+	// So much is new each time that restating at most doubles what is written.
+	writer->roll_at =
+		writer->file.size + OP_MAX(writer->segment_size, writer->file.restated_size);
 }
 
 static void append_or_stop(struct op_log_writer *writer, struct op_bytes chunk)
 {
-	if (writer->size + chunk.size + CLOSE_ROOM > writer->size_limit) {
+	if (writer->file.size + chunk.size + CLOSE_ROOM > writer->size_limit) {
 		close_log(writer, OP_LOG_FULL);
 		complain(writer,
 			 "%s has reached its limit of %" PRIu64
 			 " bytes; code generated from now on is not logged",
-			 writer->path, writer->size_limit);
+			 writer->file.path, writer->size_limit);
 		return;
 	}
-	int failure = append(writer, chunk);
+	int failure = append(&writer->file, chunk);
 	if (failure) {
 		// This small record may still fit, and sends the collector to the JVM's own tables.
 		close_log(writer, OP_LOG_FULL);
 		complain(writer, "cannot write %s: %s; code generated from now on is not logged",
-			 writer->path, strerror(failure));
+			 writer->file.path, strerror(failure));
+	} else if (writer->file.size >= writer->roll_at) {
+		roll(writer);
 	}
 }
 
@@ -317,7 +433,7 @@ bool op_log_write(struct op_log_writer *writer, const struct op_log_record *reco
 
 static bool is_awaited(const struct op_log_writer *writer)
 {
-	return op_log_is_locked(writer->fd, OP_LOG_LOCK_EXIT, F_WRLCK);
+	return op_log_is_locked(writer->file.fd, OP_LOG_LOCK_EXIT, F_WRLCK);
 }
 
 static void hold_for_collector(struct op_log_writer *writer)
@@ -325,9 +441,13 @@ static void hold_for_collector(struct op_log_writer *writer)
 	struct op_log_record exiting = { .type = OP_RECORD_EXITING, .time = op_now() };
 	uint64_t deadline = exiting.time + OP_LOG_EXIT_HOLD_MS * OP_MILLISECOND;
 
+	// The collector's lock is on this segment, so it must be the last.
+	pthread_mutex_lock(&writer->lock);
+	writer->roll_at = UINT64_MAX;
+	pthread_mutex_unlock(&writer->lock);
 	if (!is_awaited(writer) || !op_log_write(writer, &exiting))
 		return;
-	void *page = announce(writer);
+	void *page = announce(&writer->file);
 	while (is_awaited(writer) && op_now() + OP_MILLISECOND < deadline)
 		op_sleep(OP_MILLISECOND);
 	withdraw(page);
@@ -344,26 +464,12 @@ void op_log_writer_finish(struct op_log_writer *writer)
 	pthread_mutex_unlock(&writer->lock);
 }
 
-static void release_file(struct op_log_writer *writer, bool is_owner)
-{
-	if (holds_the_log(writer)) {
-		// Closing alone would leave it locked while a forked child lives.
-		if (is_owner)
-			flock(writer->fd, LOCK_UN);
-		close(writer->fd);
-	}
-	if (is_owner)
-		withdraw(writer->marker);
-	writer->fd = -1;
-	writer->marker = MAP_FAILED;
-}
-
 void op_log_writer_retire(struct op_log_writer *writer)
 {
 	pthread_mutex_lock(&writer->lock);
 	if (!writer->stopped)
 		close_log(writer, OP_LOG_FINISHED);
-	release_file(writer, true);
+	release_file(&writer->file, true);
 	pthread_mutex_unlock(&writer->lock);
 }
 
@@ -371,8 +477,10 @@ void op_log_writer_free(struct op_log_writer *writer)
 {
 	bool is_owner = writer->owner == getpid();
 
-	release_file(writer, is_owner);
+	release_file(&writer->file, is_owner);
 	if (is_owner)
 		pthread_mutex_destroy(&writer->lock);
+	free(writer->file.path);
+	free(writer->previous_path);
 	free(writer);
 }

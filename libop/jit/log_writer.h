@@ -14,6 +14,12 @@ struct op_log_options {
 	const char *directory;
 	const char *writer_name;
 	uint64_t size_limit; // 0 means OP_LOG_SIZE_LIMIT, which is also the most
+	// What a segment takes in before the next begins. 0 means $JPROF_SEGMENT_SIZE, else
+	// OP_LOG_SEGMENT_SIZE.
+	uint64_t segment_size;
+	// The caller describes its methods anew whenever op_log_writer_segment() has changed, so
+	// those that no live code refers to need not be kept.
+	bool renews_methods;
 	void (*complain)(const char *message); // may be NULL; must not use the writer
 };
 
@@ -24,6 +30,9 @@ struct op_log_writer *op_log_writer_open(const struct op_log_options *options);
 
 // False once nothing more will be written, so that a caller can save itself the work.
 bool op_log_writer_is_active(const struct op_log_writer *writer);
+
+// The number of the segment being written, from 0.
+uint32_t op_log_writer_segment(const struct op_log_writer *writer);
 
 // Empties the buffer and leaves room for a chunk's header. Put records after it.
 void op_log_chunk_begin(struct op_buffer *chunk);

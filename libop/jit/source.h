@@ -13,6 +13,7 @@ enum op_code_event_type {
 	OP_CODE_MOVED, // address, new_address
 	OP_CODE_THREAD_NAMED, // tid as the process sees it, text
 	OP_CODE_EXITING, // the process waits briefly for release()
+	OP_CODE_CONTINUED, // the writer goes on in another file, which restates the live code
 	OP_CODE_CLOSED, // the writer has stopped
 };
 

@@ -132,11 +132,13 @@ def test_actions_with_no_daemon(daemon):
 
 def test_reset_takes_closed_logs(shell, daemon, any_jdk):
     daemon.control("--start")
+    daemon.control("--shutdown")
     before = set(os.listdir(daemon.logs))
     shell.run(any_jdk.java, f"-agentpath:{shell.agent}=dir={daemon.logs}", "-version")
     logs = set(os.listdir(daemon.logs)) - before
+    daemon.control("--start")  # It removes only logs that it has read.
     wait_until(lambda: shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s",
-                                 "--dry-run").stdout, "the daemon to finish with the log")
+                                 "--dry-run").stdout, "the daemon to pass the log by")
     assert logs <= set(os.listdir(daemon.logs))
     daemon.control("--reset")
     assert logs and not logs & set(os.listdir(daemon.logs))

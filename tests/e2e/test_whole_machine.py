@@ -1,6 +1,7 @@
 """The daemon names JVMs that it did not start, and the cleaner tidies up after them."""
 import pytest
 
+from harness.shell import wait_until
 from harness.timing import own_times
 
 
@@ -27,11 +28,12 @@ def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, da
         assert all(report.find(name, image) for name in times), report
 
     (daemon.logs / "notes.txt").write_text("not a log\n")
+    wait_until(lambda: not any(list(daemon.logs.glob(f"{jvm.pid}-*")) for jvm in ended),
+               "the daemon to remove the closed logs")
     before = set(daemon.logs.iterdir())
-    logs = {jvm: set(daemon.logs.glob(f"{jvm.pid}-*.jprof")) for jvm in [*ended, living]}
-    assert all(len(found) == 1 for found in logs.values()), before
+    assert len(list(daemon.logs.glob(f"{living.pid}-*.jprof"))) == 1, before
     shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
-    assert before - set(daemon.logs.iterdir()) == logs[ended[0]] | logs[ended[1]]
+    assert set(daemon.logs.iterdir()) == before
 
     living.wait()
     daemon.control("--shutdown")

@@ -242,6 +242,40 @@ static void the_size_limit_closes_the_log(void **state)
 	expect_end("size limit");
 }
 
+static void a_segment_restates_what_lives(void **state)
+{
+	op_auto(op_strings) op_strings names = { 0 };
+	struct op_bytes first_method = { (const uint8_t *)"\x01", 1 };
+	struct op_method method;
+	struct op_code code;
+
+	(void)state;
+	the.writer = op_log_writer_open(&(struct op_log_options){
+		.directory = the.directory, .segment_size = LARGE, .renews_methods = true });
+	assert_true(load(1, 1) && load(10, 5) && load(20, 5) && load(30, 5) && load(32, 5));
+	put((struct op_log_record){ OP_RECORD_UNLOAD, .address = 1 });
+	put((struct op_log_record){ OP_RECORD_UNLOAD, .address = 10 });
+	put((struct op_log_record){ OP_RECORD_SCOPES, .address = 20, .methods = first_method });
+	put((struct op_log_record){ OP_RECORD_MOVE, .address = 20, .new_address = 50 });
+	put((struct op_log_record){ OP_RECORD_THREAD_NAME, .task = gettid(), .text = "runs" });
+	put((struct op_log_record){ OP_RECORD_THREAD_NAME, .task = INT32_MAX, .text = "gone" });
+	while (op_log_writer_segment(the.writer) < 5)
+		assert_true(load(1000, LARGE));
+	assert_null(op_list_directory(AT_FDCWD, the.directory, &names));
+	assert_int_equal(names.count, 2);
+	assert_true(op_log_is_continued_by(names.items[0], names.items[1]));
+	the.path = op_format("%s/%s", the.directory, names.items[1]);
+	start_reader();
+	assert_true(expect(OP_CODE_LOADED, 32).time > 7);
+	assert_true(the.source->type->code(the.source, expect(OP_CODE_LOADED, 50).cookie, &code));
+	assert_true(code.time == 7 && code.methods.size == 1 && code.bytes.data[2] == 3);
+	expect(OP_CODE_LOADED, 1000);
+	assert_string_equal(expect(OP_CODE_THREAD_NAMED, 0).text, "runs");
+	expect_end(NULL);
+	assert_true(the.source->type->method(the.source, 1, &method));
+	assert_false(the.source->type->method(the.source, 10, &method));
+}
+
 static void a_file_size_limit_does_not_kill(void **state)
 {
 	struct rlimit saved;
@@ -380,6 +414,7 @@ int main(void)
 		LOG_TEST(damage_costs_one_chunk),
 		LOG_TEST(threads_write_whole_chunks),
 		LOG_TEST(the_size_limit_closes_the_log),
+		LOG_TEST(a_segment_restates_what_lives),
 		LOG_TEST(a_file_size_limit_does_not_kill),
 		LOG_TEST(a_reused_descriptor_is_left_alone),
 		LOG_TEST(a_child_leaves_the_log_alone),
