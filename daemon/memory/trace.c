@@ -6,10 +6,12 @@
 #include "daemon/memory/roster.h"
 #include "libop/base/chunk_writer.h"
 #include "libop/base/clock.h"
+#include "libop/base/file.h"
 #include "libop/session/layout.h"
 
 #define WRITE_INTERVAL OP_SECOND
 #define SYNC_PATIENCE OP_SECOND
+#define STOP_PATIENCE (3 * OP_SECOND)
 
 enum { NEWS_LIMIT = 1 << 18 }; // beyond it, stack pointers are dropped
 
@@ -26,10 +28,13 @@ struct op_memory_trace {
 	uint64_t syncs_asked;
 	uint64_t syncs_done;
 	bool stopping;
+	bool finished;
+	bool given_up; // the slice has ended without the thread, which must write no more
+	bool orphaned; // the thread is to free all this
 	// The thread's own.
 	struct op_roster roster;
 	struct op_chunk_writer chunks;
-	int dir;
+	int dir; // a copy, since the thread may outlive the slice
 };
 
 struct op_memory_trace *op_memory_trace_new(const struct op_memory_trace_options *options, int dir)
@@ -43,8 +48,22 @@ struct op_memory_trace *op_memory_trace_new(const struct op_memory_trace_options
 	pthread_condattr_destroy(&monotonic);
 	pthread_mutex_init(&trace->lock, NULL);
 	op_roster_init(&trace->roster, options);
-	trace->dir = dir;
+	trace->dir = fcntl(dir, F_DUPFD_CLOEXEC, 0);
 	return trace;
+}
+
+static void destroy(struct op_memory_trace *trace)
+{
+	// This frees the news that the thread never took.
+	op_roster_learn(&trace->roster, trace->news.items, trace->news.count);
+	op_vector_cleanup(&trace->news);
+	op_roster_cleanup(&trace->roster);
+	op_errors_cleanup(&trace->notices);
+	op_chunk_writer_cleanup(&trace->chunks);
+	op_descriptor_cleanup(&trace->dir);
+	pthread_cond_destroy(&trace->changed);
+	pthread_mutex_destroy(&trace->lock);
+	free(trace);
 }
 
 // False once the time has come.
@@ -59,8 +78,11 @@ static void write_records(struct op_memory_trace *trace)
 {
 	op_auto(op_buffer) struct op_buffer records = { 0 };
 
+	pthread_mutex_lock(&trace->lock);
+	bool too_late = trace->given_up;
+	pthread_mutex_unlock(&trace->lock);
 	op_memory_writer_drain(trace->roster.reading.writer, &records);
-	if (!records.size)
+	if (too_late || !records.size)
 		return;
 	struct op_error *error = op_chunk_writer_append(&trace->chunks, trace->dir, OP_MEMORY_FILE,
 							OP_FILE_MEMORY, &records);
@@ -107,9 +129,13 @@ static void *work(void *argument)
 			op_vector_push(&trace->notices, *notice);
 		roster->reading.notices.count = 0;
 		trace->syncs_done = asked;
+		trace->finished = last;
 		pthread_cond_broadcast(&trace->changed);
 	}
+	bool orphaned = trace->orphaned;
 	pthread_mutex_unlock(&trace->lock);
+	if (orphaned)
+		destroy(trace);
 	return NULL;
 }
 
@@ -118,6 +144,8 @@ struct op_error *op_memory_trace_start(struct op_memory_trace *trace)
 	sigset_t all;
 	sigset_t saved;
 
+	if (trace->dir < 0)
+		return op_error_new("no file descriptor is left to trace memory (see ulimit -n)");
 	// Signals are for the main thread.
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &saved);
@@ -152,14 +180,23 @@ void op_memory_trace_sync(struct op_memory_trace *trace)
 
 void op_memory_trace_stop(struct op_memory_trace *trace)
 {
-	if (!trace->running)
+	uint64_t deadline = op_now() + STOP_PATIENCE;
+
+	// Only the calling thread sets `stopping`, so it may read it without the lock.
+	if (!trace->running || trace->stopping)
 		return;
 	pthread_mutex_lock(&trace->lock);
 	trace->stopping = true;
-	pthread_mutex_unlock(&trace->lock);
 	pthread_cond_broadcast(&trace->changed);
-	pthread_join(trace->thread, NULL);
-	trace->running = false;
+	while (!trace->finished && wait_until(trace, deadline))
+		continue;
+	trace->given_up = !trace->finished;
+	if (trace->given_up)
+		op_vector_push(&trace->notices,
+			       op_error_new("the memory trace ends early, because a reading did "
+					    "not return; a process may be holding its address "
+					    "space locked"));
+	pthread_mutex_unlock(&trace->lock);
 }
 
 struct op_error *op_memory_trace_notice(struct op_memory_trace *trace)
@@ -176,13 +213,18 @@ void op_memory_trace_free(struct op_memory_trace *trace)
 	if (!trace)
 		return;
 	op_memory_trace_stop(trace);
-	// Only a thread that never started leaves news behind.
-	op_roster_learn(&trace->roster, trace->news.items, trace->news.count);
-	op_vector_cleanup(&trace->news);
-	op_roster_cleanup(&trace->roster);
-	op_errors_cleanup(&trace->notices);
-	op_chunk_writer_cleanup(&trace->chunks);
-	pthread_cond_destroy(&trace->changed);
-	pthread_mutex_destroy(&trace->lock);
-	free(trace);
+	if (!trace->running) {
+		destroy(trace);
+		return;
+	}
+	pthread_t thread = trace->thread;
+	pthread_mutex_lock(&trace->lock);
+	bool orphaned = trace->orphaned = !trace->finished;
+	pthread_mutex_unlock(&trace->lock);
+	if (orphaned) {
+		pthread_detach(thread);
+		return;
+	}
+	pthread_join(thread, NULL);
+	destroy(trace);
 }

@@ -13,14 +13,15 @@ struct op_memory_trace_options {
 
 struct op_memory_trace;
 
-// `dir` is the slice's, and must stay open. Nothing is read until op_memory_trace_start().
+// `dir` is the slice's. Nothing is read until op_memory_trace_start().
 struct op_memory_trace *op_memory_trace_new(const struct op_memory_trace_options *options, int dir);
 OP_CHECK struct op_error *op_memory_trace_start(struct op_memory_trace *trace);
 // Takes the news's strings.
 void op_memory_trace_tell(struct op_memory_trace *trace, struct op_news news);
 // Has a reading taken and written, and waits a short while for that.
 void op_memory_trace_sync(struct op_memory_trace *trace);
-// Takes a last reading, ends every series and writes them.
+// Takes a last reading, ends every series and writes them. If that takes more than a few seconds,
+// it leaves a notice, and nothing more is written.
 void op_memory_trace_stop(struct op_memory_trace *trace);
 // The next thing that the user should know, or NULL.
 OP_CHECK struct op_error *op_memory_trace_notice(struct op_memory_trace *trace);

@@ -1,6 +1,7 @@
 """Recording with --memory, on a program whose use of memory is known."""
 import json
 import os
+from pathlib import Path
 
 import pytest
 
@@ -100,3 +101,49 @@ def test_many_processes_bring_a_notice_and_no_zeros(shell):
     ends = [row["end"] for row in report["rows"]
             if (row["name"], row["measure"]) == ("sleep", "resident")]
     assert len(ends) > 100 and min(ends) > 0
+
+
+def test_a_process_that_is_running_already(shell, program):
+    running = shell.start(program, SIZE, 2000)
+    shell.run("operf", "--memory=50", "-p", running.pid)
+    found = peaks(shell)
+    assert found["touch_memory", "resident", ""] == pytest.approx(SIZE * MIB, rel=0.03)
+    assert {name for name, measure, _ in found if measure == "resident"} == {"touch_memory"}
+
+
+@pytest.mark.root
+def test_a_reading_that_hangs_does_not_hold_up_the_end(shell):
+    """Opening a pipe that nobody writes to blocks, as a read behind a process's lock does."""
+    os.mkfifo(shell.directory / "pipe")
+    script = "sleep 1.5; mount --bind pipe /proc/meminfo; sleep 0.2"
+    result = shell.run("unshare", "--mount", "operf", "--memory=50", "sh", "-c", script)
+    assert "the memory trace ends early" in result.stderr
+    assert peaks(shell)["sh", "resident", ""] > 0
+    shell.run("opsession", "check", "current")
+
+
+def test_what_may_not_be_read_is_a_gap(shell, workloads):
+    shell.run("operf", "--memory=50", workloads.native("turn_private.c"), ordinary=True)
+    report = json.loads(shell.run("opreport", "--memory", "-d", "--format=json").stdout)
+    rows = {row["measure"]: row for row in report["rows"] if row["name"] == "turn_private"}
+    assert rows["resident"]["peak"] == pytest.approx(64 * MIB, rel=0.05)
+    assert rows["proportional"]["end"] == pytest.approx(32 * MIB, rel=0.05)
+    assert rows["proportional"]["covered_ns"] < rows["resident"]["covered_ns"] - 0.3e9
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("usage, limit", [("memory.current", "memory.max"),
+                                          ("memory.usage_in_bytes", "memory.limit_in_bytes")])
+def test_a_cgroups_usage_and_the_limit_above_it(shell, usage, limit):
+    """The files are stand-ins, in a mount namespace of the test's own."""
+    groups = {kinds: path for _, kinds, path in
+              (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())}
+    mount = "/sys/fs/cgroup/memory" if "memory" in groups else "/sys/fs/cgroup"
+    own = mount + groups.get("memory", groups.get(""))
+    shell.run("unshare", "--mount", "sh", "-ec",
+              f"mount -t tmpfs none {mount}; mkdir -p {own}; echo {5 * MIB} > {own}/{usage}; "
+              f"echo {90 * MIB} > {own}/{limit}; echo {70 * MIB} > {mount}/{limit}; "
+              "exec operf --memory=50 sleep 0.4")
+    found = peaks(shell)
+    assert found["sleep", "cgroup-usage", ""] == 5 * MIB
+    assert found["sleep", "cgroup-limit", ""] == 70 * MIB
