@@ -8,6 +8,8 @@
 #include "libop/base/units.h"
 
 enum { FIGURES = 4 }; // start, end, average and peak
+enum { TEXTS = 5 }; // the fields that follow them in a table for people
+enum { MOST_FILES = 5 }; // of one process, in a table for people
 
 // The machine or a process, and the tracks of its threads, which follow its own.
 struct group {
@@ -26,7 +28,7 @@ struct report {
 static void add_fields(const struct report *report)
 {
 	static const char *const figures[FIGURES] = { "start", "end", "average", "peak" };
-	static const char *const texts[] = { "peak at", "growth", "pid", "name", "measure" };
+	static const char *const texts[TEXTS] = { "peak at", "growth", "pid", "name", "measure" };
 	struct op_table *table = report->table;
 
 	for (size_t i = 0; i < FIGURES; i++)
@@ -191,6 +193,49 @@ static int compare_groups(const void *left, const void *right)
 		       OP_COMPARE(a->track, b->track);
 }
 
+static bool is_file(const struct op_memory_series *series)
+{
+	return series->measure == OP_MEASURE_REGION && *series->qualifier == '/';
+}
+
+struct sized_file {
+	const struct op_memory_series *series;
+	struct op_memory_statistics statistics;
+};
+
+static int compare_files(const void *left, const void *right)
+{
+	const struct sized_file *a = left;
+	const struct sized_file *b = right;
+
+	return OP_COMPARE(b->statistics.peak, a->statistics.peak) ?:
+								    OP_COMPARE(a->series, b->series);
+}
+
+// A process may map hundreds of files, most of them small.
+static void add_largest_files(const struct report *report, const struct op_memory_track *track)
+{
+	op_auto(op_vector) OP_VECTOR(struct sized_file) files = { 0 };
+
+	op_vector_each(series, &track->series)
+		if (is_file(series))
+			op_vector_push(&files,
+				       (struct sized_file){ series, op_memory_summarize(series) });
+	op_vector_sort(&files, compare_files);
+	// A note in place of one file would save nothing.
+	size_t shown = files.count > MOST_FILES + 1 ? MOST_FILES : files.count;
+	for (size_t i = 0; i < shown; i++)
+		add_row(report, 1, &track->owner, files.items[i].series,
+			&files.items[i].statistics);
+	if (shown == files.count)
+		return;
+	union op_cell *cells = op_table_add_row(report->table, 1);
+	for (size_t i = 0; i < FIGURES + TEXTS; i++)
+		cells[i].text = "";
+	cells[FIGURES + TEXTS - 1].text =
+		kept(report, op_format("  and %zu smaller files", files.count - shown));
+}
+
 static void add_group(const struct report *report, const struct group *group)
 {
 	bool headed = group->main;
@@ -199,10 +244,18 @@ static void add_group(const struct report *report, const struct group *group)
 		add_row(report, 0, &group->track->owner, group->main, &group->statistics);
 	for (const struct op_memory_track *track = group->track;
 	     track < group->track + group->count; track++) {
+		bool files_added = false;
+
 		op_vector_each(series, &track->series) {
 			if (series == group->main ||
 			    (!report->view->details && series->measure != OP_MEASURE_HEAP_USED))
 				continue;
+			if (report->view->for_people && is_file(series)) {
+				if (!files_added)
+					add_largest_files(report, track);
+				files_added = true;
+				continue;
+			}
 			struct op_memory_statistics statistics = op_memory_summarize(series);
 			// A thread's rows, at 2, keep their own name.
 			uint32_t depth = track->owner.kind == OP_OWNER_THREAD ? 2 : 1;

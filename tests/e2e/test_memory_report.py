@@ -49,3 +49,28 @@ def test_the_session_tools_know_the_trace(shell, scratch):
     assert "memory trace is left out" in merged.stderr
     shell.run("opsession", "rm", "previous")
     assert not (scratch / "oprofile_data/samples/previous").exists()
+
+
+def test_details_list_only_the_largest_files_for_people(shell, workloads, any_jdk):
+    record(shell, workloads, any_jdk)
+    files = sorted((row for row in rows(shell, "-d")
+                    if row["measure"] == "region" and row["qualifier"].startswith("/")),
+                   key=lambda row: -row["peak"])
+    lines = [line.strip() for line in shell.run("opreport", "--memory", "-d").stdout.splitlines()]
+    note = lines.index(f"and {len(files) - 5} smaller files")
+    assert [line.split()[-1] for line in lines[note - 5:note]] == [
+        row["qualifier"].rpartition("/")[2] for row in files[:5]]
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("where", ["user", "container"])
+def test_the_heap_of_a_jvm_that_runs_apart(shell, workloads, any_jdk, where):
+    """As another user, or with its own /tmp and process ids."""
+    classes = workloads.java("Retain.java", any_jdk)
+    apart = {"user": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"],
+             "container": ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec",
+                           'mount -t tmpfs none /tmp; cp *.class /tmp; cd /tmp; exec "$@"', "sh"]}[where]
+    shell.run("operf", "--memory=50", "env", "-C", classes, "-u", "JAVA_TOOL_OPTIONS", *apart,
+              any_jdk.java, "-Xmx400m", "-XX:+UseSerialGC", "Retain", RETAINED >> 20, 700)
+    [heap] = [row for row in rows(shell) if row["measure"] == "heap-used"]
+    assert heap["end"] == pytest.approx(RETAINED, rel=0.1)
