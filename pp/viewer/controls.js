@@ -53,12 +53,16 @@ export class Controls {
   showChoices() {
     const { profile } = this;
     const { state } = this.store;
-    const { events, contexts, threads, processes, samples } = profile.data;
+    const { events, contexts, threads, processes, samples, memory } = profile.data;
     /** @type {(key: "process" | "thread") => number[]} */
     const busiest = (key) => {
       const chosen = chosenContexts(profile, { ...state, thread: -1, [key]: -1 });
       // The present choice stays in its list, even if this event has no samples of it.
       const amounts = new Map(state[key] < 0 ? [] : [[state[key], 0]]);
+      // A process that only sleeps still has memory to show.
+      for (const { process } of key === "process" ? memory : [])
+        if (process >= 0 && (!state.cgroup || processes[process].cgroup === state.cgroup))
+          amounts.set(process, 0);
       samples.context.forEach((context, i) => {
         const { thread } = contexts[context];
         const id = key === "thread" ? thread : threads[thread].process;

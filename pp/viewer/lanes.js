@@ -24,6 +24,7 @@ const MEMORY_LANE_LIMIT = 3;
  */
 export function activityLanes(profile, state, bucketsPerColumn) {
   const { samples, contexts, threads, buckets } = profile.data;
+  if (!samples.node.length) return [];
   const columns = Math.ceil(buckets / bucketsPerColumn);
   const chosen = chosenContexts(profile, profile.isComparison ? state : { ...state, thread: -1 });
   const processes = new Set(

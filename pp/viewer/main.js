@@ -62,6 +62,10 @@ class Viewer {
     const selected = this.select();
     const shown = Object.hasOwn(this.views, state.view) ? state.view : "flame";
     document.documentElement.dataset.theme = state.theme || systemTheme();
+    if (!this.profile.data.samples.node.length) {
+      this.timeline?.show();
+      return;
+    }
     this.controls.showSelection(selected);
     const matches = this.controls.showSearch(selected);
     for (const view of Object.keys(this.views)) {
@@ -94,4 +98,5 @@ const sampled = loaded.data.samples.node.length > 0;
 byId("message").hidden = sampled;
 byId("message").textContent = sampled ? "" :
   "This recording has no samples. The program may have ended at once, or only waited.";
-if (sampled || (loaded.data.memory.length && loaded.data.events.length)) viewer.start();
+document.body.classList.toggle("unsampled", !sampled);
+if (sampled || loaded.data.memory.length) viewer.start();

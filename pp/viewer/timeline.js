@@ -7,6 +7,7 @@ const AXIS_HEIGHT = 18;
 const FIRST_LANE_HEIGHT = 34;
 const LANE_HEIGHT = 17;
 const MEMORY_HEIGHT = 30;
+const LONE_MEMORY_HEIGHT = 140; // on a page without samples
 const TICK_SPACING = 90; // pixels, at least
 const KEY_STEPS = 40; // across the whole recording
 
@@ -68,7 +69,7 @@ export class TimelineView {
     const active = Math.min(lane, this.activity.length);
     const later = this.profile.isComparison ? FIRST_LANE_HEIGHT : LANE_HEIGHT;
     return AXIS_HEIGHT + (active && FIRST_LANE_HEIGHT + (active - 1) * later) +
-      (lane - active) * MEMORY_HEIGHT;
+      (lane - active) * (this.activity.length ? MEMORY_HEIGHT : LONE_MEMORY_HEIGHT);
   }
 
   /** @param {number} y */
@@ -89,10 +90,10 @@ export class TimelineView {
       pen.fillStyle = colour("rule");
       pen.fillRect(0, bottom - 1, this.left + this.width, 1);
       pen.fillStyle = colour("chosen" in lane && lane.chosen ? "accent" : "text");
-      const lift = "peak" in lane ? 6 : 0;
-      pen.fillText(fitText(pen, lane.label, this.left - 8), 0, (top + bottom) / 2 - lift);
+      const [middle, lift] = [(top + bottom) / 2, "peak" in lane ? 6 : 0];
+      pen.fillText(fitText(pen, lane.label, this.left - 8), 0, middle - lift);
       pen.fillStyle = colour("faint");
-      if ("peak" in lane) pen.fillText(`peak ${formatBytes(lane.peak)}`, 0, bottom - 8);
+      if ("peak" in lane) pen.fillText(`peak ${formatBytes(lane.peak)}`, 0, middle + 7);
     });
     const { from, to } = this.store.state;
     const [start, end] = this.drag ? [...this.drag].sort((a, b) => a - b) :

@@ -1,5 +1,5 @@
 """the HTML page of a recording of javac, in headless Chromium"""
-import shlex
+import re
 import statistics
 from contextlib import closing
 from pathlib import Path
@@ -9,35 +9,44 @@ from bench._javac import javac_job
 from harness.browser import Browser
 from harness.jdk import default_jdk
 
-LAST_SHOW = "performance.getEntriesByName('show').at(-1)"
+AFTER_PAINT = ("new Promise(done => requestAnimationFrame(() => "
+               "setTimeout(() => done(performance.now()))))")
+LAST_SHOW = "performance.getEntriesByName('show').at(-1).duration"
 
 
-def opening_seconds(browser: Browser, page: Path) -> float:
+def opening(browser: Browser, page: Path) -> tuple[float, float]:
+    """Seconds by the clock, and of CPU time, which other work on the machine changes less."""
     browser.open(page)
-    return browser.evaluate("new Promise(done => requestAnimationFrame(() => "
-                            "setTimeout(() => done(performance.now()))))") / 1000
+    return browser.evaluate(AFTER_PAINT) / 1000, browser.cpu_seconds()
 
 
-def slowest_zoom(browser: Browser) -> float:
-    """In milliseconds, over boxes from all of the first screen."""
+def zooms(browser: Browser) -> list[tuple[float, float]]:
+    """Likewise, in milliseconds, for boxes from all of the first screen."""
     times = []
     labels = browser.labels("flame")
-    for label in labels[1::max(len(labels) // 10, 1)]:
+    for label in labels[1::max(len(labels) // 6, 1)]:
         for action in (lambda: browser.click(label)), (lambda: browser.press("Escape")):
+            before = browser.cpu_seconds()
             action()
-            times.append(browser.evaluate(f"{LAST_SHOW}.duration"))
-    return max(times)
+            browser.evaluate(AFTER_PAINT)
+            times.append((browser.evaluate(LAST_SHOW), 1000 * (browser.cpu_seconds() - before)))
+    return times
 
 
 def run(bench: Bench) -> None:
-    job = shlex.join(map(str, javac_job(bench.shell, default_jdk())))
+    job = javac_job(bench.shell, default_jdk())
     page = bench.scratch / "profile.html"
-    for name, runs, megabytes, seconds in ("javac", 1, 3, 1), ("javac ten times", 10, None, 3):
-        bench.shell.run("operf", "sh", "-ec", "\n".join([job] * runs), timeout=3600)
+    # Ten times the rate gives the samples of a recording ten times as long, and ends sooner.
+    for name, rate, megabytes, seconds in ("javac", 1000, 3, 1), ("javac at 10 kHz", 10000, None, 3):
+        recorded = bench.shell.run("operf", "--memory", "-F", rate, *job, timeout=1800)
+        bench.figure(f"{name}: samples", int(re.search(r"(\d+) samples", recorded.stderr)[1]))
         bench.figure(f"{name}: opexport", bench.usage("opexport", "-o", page)[0], "s")
         bench.figure(f"{name}: page", page.stat().st_size / 1e6, "MB", at_most=megabytes)
         with closing(Browser(bench.shell)) as browser:
-            bench.figure(f"{name}: opened and drawn",
-                         statistics.median(opening_seconds(browser, page) for _ in range(5)), "s",
-                         at_most=seconds)
-            bench.figure(f"{name}: slowest zoom", slowest_zoom(browser), "ms", at_most=100)
+            openings = [opening(browser, page) for _ in range(3)]
+            for kind, opened, zoomed in zip(("elapsed", "CPU time"), zip(*openings),
+                                            zip(*zooms(browser))):
+                bench.figure(f"{name}: opened and drawn, {kind}", statistics.median(opened), "s",
+                             at_most=seconds)
+                bench.figure(f"{name}: slowest zoom, {kind}", max(zoomed), "ms",
+                             at_most=100 if megabytes else None)

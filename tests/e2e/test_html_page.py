@@ -1,4 +1,5 @@
 """The page of opexport -o profile.html, used in Chromium. opreport gives the right figures."""
+import json
 import re
 from collections import Counter
 from contextlib import closing
@@ -273,6 +274,10 @@ def test_a_comparison_has_a_lane_for_each_side(browser, recording, shell):
     browser.open(export(shell, *side, *side))
     lanes = [label.text for label in browser.labels("timeline") if not label.text.endswith(" s")]
     assert list(filter(None, lanes)) == ["Before", "After"]
+    browser.open(shell.directory / "profile.html", "#view=table", width=360)
+    assert browser.evaluate("document.documentElement.scrollWidth") == 360
+    assert browser.evaluate("document.querySelector('#functions td.name')"
+                            ".getBoundingClientRect().right") <= 360
 
 
 def test_an_empty_recording_says_so(browser, shell):
@@ -289,3 +294,37 @@ def test_markup_in_a_name_stays_text(browser, shell):
     browser.press("2")
     assert column(browser, 0) == {MARKUP: 5} and browser.text("#neighbours h2") == MARKUP
     assert browser.evaluate("document.images.length") == 0
+
+
+def memory_at(page, lane, share):
+    """What the tooltip says at a share of the time axis."""
+    (label,) = [label for label in page.labels("timeline") if label.text == lane]
+    left = next(label.x for label in page.labels("timeline") if label.text == "0 s") - 4
+    page.call("mouse.move", left + share * (page.bounds("timeline")["right"] - left), label.y)
+    return page.text("#tooltip :last-child").partition(": ")[2]
+
+
+@pytest.mark.parametrize("event", ["cpu-clock", "page-faults:100000000"], ids=["samples", "none"])
+def test_memory_lanes_have_the_figures_of_opreport(browser, shell, workloads, event):
+    shell.run("operf", "--memory=50", "-e", event, "sh", "-c",
+              f"sleep 0.3; {workloads.native('touch_memory.c')} 64 600; sleep 0.3")
+    browser.open(export(shell))
+    assert ("has no samples" in browser.text("body")) == (event != "cpu-clock")
+    (row,) = [row for row in json.loads(shell.run("opreport", "--memory", "--format=json").stdout)
+              ["rows"] if row["name"] == "touch_memory"]
+    readings = [memory_at(browser, "touch_memory: resident", step / 20 + 0.01)
+                for step in range(20)]
+    assert readings[0] == readings[-1] == "no reading"
+    assert max(float(text.split()[0]) for text in readings if text.endswith("MiB")) == (
+        pytest.approx(row["peak"] / (1 << 20), rel=0.05))
+    assert memory_at(browser, "Machine: used", 0.5).endswith("iB")
+    choose(browser, "process", "sh ")
+    assert memory_at(browser, "sh: resident", 0.5).endswith("iB")
+
+
+def test_an_oversized_recording_is_reduced_and_keeps_its_total(browser, shell):
+    import_folded(shell, "wide", "".join(
+        f"app;a{i};b{j};c;d;e;f;g;h;i;j 1\n" for i in range(220) for j in range(220)))
+    browser.open(export(shell, "--session-dir=wide"))
+    assert "400000 heaviest" in browser.text("#reductions")
+    assert number(browser.text("#amount")) == 220 * 220

@@ -5,7 +5,7 @@ const { connect } = require("node:net");
 const { createInterface } = require("node:readline");
 const { chromium } = require("playwright-core");
 
-let browser, page;
+let browser, page, devtools;
 const faults = [];
 
 // Runs in the page. It keeps what each canvas now says, with where and on which colour.
@@ -36,10 +36,16 @@ const actions = {
     page.on("request", (request) => {
       if (request.url() !== url.split("#")[0]) faults.push(`request: ${request.url()}`);
     });
+    devtools = await page.context().newCDPSession(page);
+    await devtools.send("Performance.enable", { timeDomain: "threadTicks" });
     await page.addInitScript(watchCanvases);
     await page.goto(url);
     await page.waitForFunction(() =>
       !document.querySelector("#message").textContent.startsWith("Reading"));
+  },
+  async cpu() {
+    const { metrics } = await devtools.send("Performance.getMetrics");
+    return metrics.find(({ name }) => name === "ProcessTime").value;
   },
   // A method of Playwright's Page, such as "click" or "mouse.move".
   async call(path, ...values) {

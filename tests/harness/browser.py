@@ -54,6 +54,10 @@ class Browser:
         self._ask("open", page.as_uri() + fragment,
                   {"viewport": {"width": width, "height": height}, "colorScheme": theme})
 
+    def cpu_seconds(self) -> float:
+        """What the page's process has used so far, in all its threads."""
+        return self._ask("cpu")
+
     def call(self, method: str, *values: object) -> Any:
         """Calls a method of Playwright's Page, such as "fill" or "mouse.move"."""
         return self._ask("call", method, *values)
