@@ -51,6 +51,15 @@ AS_IF([test "$with_debuginfod" != no], [AC_CHECK_HEADERS([elfutils/debuginfod.h]
 	[test "$with_debuginfod" != yes || missing="$missing libdebuginfod-dev"])])
 AC_SEARCH_LIBS([dlopen], [dl])
 
+AC_ARG_WITH([libcurl], [AS_HELP_STRING([--without-libcurl],
+	[leave out opcontrol --push (default: build it, if libcurl 7.77 or later is installed)])])
+have_libcurl=0
+AS_IF([test "$with_libcurl" != no], [AC_CHECK_DECL([CURLOPT_CAINFO_BLOB], [have_libcurl=1],
+	[test "$with_libcurl" != yes || missing="$missing libcurl4-openssl-dev"],
+	[[#include <curl/curl.h>]])])
+AC_DEFINE_UNQUOTED([HAVE_LIBCURL], [$have_libcurl], [1 if oppush is built, else 0.])
+AM_CONDITIONAL([LIBCURL], [test $have_libcurl = 1])
+
 AC_ARG_WITH([java], [AS_HELP_STRING([--with-java=DIR],
 	[the JDK whose headers build the agent (default: JAVA_HOME, else that of javac)])],
 	[], [with_java=$JAVA_HOME])

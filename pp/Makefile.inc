@@ -9,6 +9,7 @@ include pp/model/Makefile.inc
 include pp/report/Makefile.inc
 include pp/annotate/Makefile.inc
 include pp/pprof/Makefile.inc
+include pp/push/Makefile.inc
 include pp/export/Makefile.inc
 include pp/viewer/Makefile.inc
 include pp/import/Makefile.inc

@@ -5,6 +5,8 @@ oprofiled_SOURCES = \
 	%D%/clients.c \
 	%D%/clients.h \
 	%D%/main.c \
+	%D%/pusher.c \
+	%D%/pusher.h \
 	%D%/recorder.c \
 	%D%/recorder.h \
 	%D%/service.c \

@@ -8,6 +8,7 @@
 
 #include "daemon/service/background.h"
 #include "daemon/service/clients.h"
+#include "daemon/service/pusher.h"
 #include "daemon/service/recorder.h"
 #include "daemon/service/supervisor.h"
 #include "daemon/service/vitals.h"
@@ -29,6 +30,7 @@ struct service {
 	struct oprofiled_supervisor supervisor;
 	struct oprofiled_recorder recorder;
 	struct oprofiled_clients clients;
+	struct oprofiled_pusher pusher;
 	bool dumped; // since the last poll, which is enough for every request that the poll saw
 };
 
@@ -135,6 +137,7 @@ static bool handle_signal(struct service *service)
 	oprofiled_recorder_let_go(&service->recorder);
 	op_cli_warn(oprofiled_recorder_carry_on(&service->recorder, NULL));
 	op_cli_warn(open_log(service));
+	oprofiled_pusher_dismiss(&service->pusher);
 	oprofiled_log("reopened the log and the sample files");
 	return true;
 }
@@ -145,6 +148,8 @@ static void serve(struct service *service)
 		struct pollfd fds[1 + OPROFILED_CLIENT_FDS] = { { service->signals, POLLIN, 0 } };
 		size_t count = 1 + oprofiled_clients_watch(&service->clients, fds + 1);
 
+		oprofiled_pusher_tend(&service->pusher, service->session_dir,
+				      &service->recorder.settings);
 		op_collector_wait(service->recorder.collector, fds, count);
 		oprofiled_recorder_step(&service->recorder);
 		oprofiled_supervisor_show_life(&service->supervisor);

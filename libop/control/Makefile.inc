@@ -7,6 +7,8 @@ libop_a_SOURCES += \
 	%D%/retention.h \
 	%D%/readers.c \
 	%D%/readers.h \
+	%D%/push.c \
+	%D%/push.h \
 	%D%/setting_table.c \
 	%D%/settings.c \
 	%D%/settings.h \
@@ -15,4 +17,5 @@ libop_a_SOURCES += \
 	%D%/store.c \
 	%D%/store.h
 
+FUZZ_TARGETS += tests/fuzz/push_fuzz
 FUZZ_TARGETS += tests/fuzz/control_request_fuzz tests/fuzz/settings_fuzz

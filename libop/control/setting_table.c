@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "libop/base/units.h"
 #include "libop/control/checks.h"
+#include "libop/control/push.h"
 #include "libop/control/settings.h"
 
 // Only op_settings_verify() can tell whether this machine has an event or a group.
@@ -176,5 +177,37 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.key = "MAX_AGE", .option = "max-age", .argument = "DURATION",
 		.help = "delete slices that are older than this (default: 7d)",
 		.normalise = a_second_or_more,
+	},
+	[OP_SETTING_PUSH] = {
+		.key = "PUSH", .option = "push", .argument = "URL",
+		.help = "also send the samples to this Grafana Pyroscope server",
+		.normalise = op_push_url_setting,
+		.negation = "no-push", .negation_value = "default",
+		.negation_help = "send nothing (the default)",
+	},
+	[OP_SETTING_LABELS] = {
+		.key = "LABELS", .option = "label", .argument = "KEY=VALUE",
+		.help = "label what is pushed; may be repeated",
+		.normalise = op_push_labels_setting, .is_list = true,
+	},
+	[OP_SETTING_PUSH_INTERVAL] = {
+		.key = "PUSH_INTERVAL", .option = "push-interval", .argument = "TIME",
+		.help = "time that each pushed profile covers (default: 15s)",
+		.normalise = op_push_interval_setting,
+	},
+	[OP_SETTING_PUSH_TENANT] = {
+		.key = "PUSH_TENANT", .option = "push-tenant", .argument = "ID",
+		.help = "tenant to push as, on a server that has several",
+		.normalise = op_push_tenant_setting,
+	},
+	[OP_SETTING_PUSH_CREDENTIALS] = {
+		.key = "PUSH_CREDENTIALS", .option = "push-credentials", .argument = "FILE",
+		.help = "root's private file with USER:PASSWORD or Bearer TOKEN",
+		.normalise = op_push_file_setting,
+	},
+	[OP_SETTING_PUSH_CA] = {
+		.key = "PUSH_CA", .option = "push-ca", .argument = "FILE",
+		.help = "trust these PEM certificates instead of the system's",
+		.normalise = op_push_file_setting,
 	},
 };

@@ -8,6 +8,7 @@
 #include "libop/base/units.h"
 #include "libop/control/checks.h"
 #include "libop/control/readers.h"
+#include "libop/control/push.h"
 
 enum { DEFAULT_FREQUENCY = 99 };
 
@@ -90,6 +91,7 @@ struct op_error *op_settings_verify(const struct op_settings *settings)
 				"--group"));
 	if (vmlinux && !op_equal(vmlinux, OP_NO_VMLINUX))
 		OP_TRY(op_error_context(op_check_vmlinux(vmlinux), "--vmlinux"));
+	OP_TRY(op_push_verify(settings));
 	return op_settings_events(settings, &notices, &events);
 }
 

@@ -156,6 +156,14 @@ static uint64_t handled_before(int dir)
 	return stamp - OP_MIN(stamp, LONGEST_TICK);
 }
 
+uint64_t op_log_dir_handled(const char *path)
+{
+	op_auto_close int dir = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	uint64_t handled = dir < 0 ? 0 : handled_before(dir);
+
+	return handled == ANY_TIME ? 0 : handled;
+}
+
 struct op_error *op_log_dir_sweep(const char *path, const struct op_log_sweep *sweep)
 {
 	op_auto(op_strings) op_strings names = { 0 };

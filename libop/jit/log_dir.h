@@ -14,6 +14,8 @@ struct op_log_dir;
 OP_CHECK struct op_error *op_log_dir_open(const char *path, struct op_log_dir **dir);
 // Says that everything up to this CLOCK_REALTIME time, in nanoseconds, has been handled.
 void op_log_dir_stamp(struct op_log_dir *dir, uint64_t wall_time);
+// The last stamp of the collector that has claimed `path`, or 0 if none has.
+uint64_t op_log_dir_handled(const char *path);
 // Removes one log, whatever its age, if it is closed and nobody reads it: free its source first.
 // `name` has no directory part. Returns whether the log was removed.
 bool op_log_dir_remove_closed(struct op_log_dir *dir, const char *name);

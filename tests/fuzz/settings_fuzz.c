@@ -25,5 +25,7 @@ void fuzz_seeds(void)
 {
 	fuzz_add_text_seed("EVENTS=cpu-clock,page-faults:10\nFREQUENCY=0x63\nCALLGRAPH=0\n");
 	fuzz_add_text_seed("# note\n\nSEPARATE=lib,thread\nIMAGE_FILTER=/bin/a\\,b,/bin/c\n");
+	fuzz_add_text_seed("PUSH=https://[::1]:4040/a\nLABELS=a=b,c=d\nPUSH_INTERVAL=1m\n"
+			   "PUSH_TENANT=team\nPUSH=http://localhost\n");
 	fuzz_add_text_seed("VMLINUX=none\nVMLINUX=/boot/vmlinux\nRING_SIZE=4M\nEVENTS=default");
 }
