@@ -37,7 +37,8 @@ def run(bench: Bench) -> None:
     job = javac_job(bench.shell, default_jdk())
     page = bench.scratch / "profile.html"
     # Ten times the rate gives the samples of a recording ten times as long, and ends sooner.
-    for name, rate, megabytes, seconds in ("javac", 1000, 3, 1), ("javac at 10 kHz", 10000, None, 3):
+    for name, rate, megabytes, seconds in (("javac", 1000, 3, 1),
+                                           ("javac at 10 kHz", 10000, None, 3)):
         recorded = bench.shell.run("operf", "--memory", "-F", rate, *job, timeout=1800)
         bench.figure(f"{name}: samples", int(re.search(r"(\d+) samples", recorded.stderr)[1]))
         bench.figure(f"{name}: opexport", bench.usage("opexport", "-o", page)[0], "s")

@@ -69,7 +69,8 @@ def test_the_heap_of_a_jvm_that_runs_apart(shell, workloads, any_jdk, where):
     classes = workloads.java("Retain.java", any_jdk)
     apart = {"user": ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"],
              "container": ["unshare", "--pid", "--fork", "--mount-proc", "sh", "-ec",
-                           'mount -t tmpfs none /tmp; cp *.class /tmp; cd /tmp; exec "$@"', "sh"]}[where]
+                           'mount -t tmpfs none /tmp; cp *.class /tmp; cd /tmp; exec "$@"',
+                           "sh"]}[where]
     shell.run("operf", "--memory=50", "env", "-C", classes, "-u", "JAVA_TOOL_OPTIONS", *apart,
               any_jdk.java, "-Xmx400m", "-XX:+UseSerialGC", "Retain", RETAINED >> 20, 700)
     [heap] = [row for row in rows(shell) if row["measure"] == "heap-used"]
