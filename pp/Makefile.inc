@@ -7,6 +7,7 @@ LIBPP = libpp.a $(LIBOP) $(PROTOBUF_LIBS)
 include pp/jitconv/Makefile.inc
 include pp/model/Makefile.inc
 include pp/report/Makefile.inc
+include pp/live/Makefile.inc
 include pp/annotate/Makefile.inc
 include pp/pprof/Makefile.inc
 include pp/push/Makefile.inc

@@ -311,3 +311,37 @@ struct op_error *op_sample_file_read(int dir, const char *name,
 	*damage = op_chunk_reader_damage(&file, name);
 	return NULL;
 }
+
+struct op_sample_tail {
+	struct reader reader;
+	uint64_t offset; // of the next chunk, or 0
+};
+
+struct op_sample_tail *op_sample_tail_new(const struct op_sample_visitor *visitor, void *self)
+{
+	struct op_sample_tail *tail = op_new(struct op_sample_tail);
+
+	tail->reader = (struct reader){ .visitor = visitor, .self = self };
+	return tail;
+}
+
+struct op_error *op_sample_tail_read(struct op_sample_tail *tail, int dir, const char *name)
+{
+	op_auto(op_chunk_reader) struct op_chunk_reader file = { 0 };
+	op_auto_close int fd = -1;
+	struct op_record record;
+
+	OP_TRY(op_open_regular(dir, name, 0, &fd, NULL));
+	OP_TRY(op_chunk_reader_init(&file, fd, name, OP_FILE_SAMPLES));
+	file.offset = tail->offset ?: file.offset;
+	while (op_chunk_reader_record(&file, &record))
+		read_record(&tail->reader, &record);
+	tail->offset = file.offset;
+	return NULL;
+}
+
+void op_sample_tail_free(struct op_sample_tail *tail)
+{
+	reader_cleanup(&tail->reader);
+	free(tail);
+}

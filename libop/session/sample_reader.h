@@ -61,6 +61,16 @@ struct op_sample_visitor {
 	void (*table_end)(void *self, const struct op_sample_table *table);
 };
 
+// Reads a growing file a piece at a time. It keeps the current table, and no descriptor.
+struct op_sample_tail;
+
+struct op_sample_tail *op_sample_tail_new(const struct op_sample_visitor *visitor, void *self);
+// Visits what has been appended since the last call. Damage is skipped in silence.
+OP_CHECK struct op_error *op_sample_tail_read(struct op_sample_tail *tail, int dir,
+					      const char *name);
+// Ends the current table.
+void op_sample_tail_free(struct op_sample_tail *tail);
+
 // Reads all that is whole. If anything was not, `*damage` becomes a warning for the user.
 OP_CHECK struct op_error *op_sample_file_read(int dir, const char *name,
 					      const struct op_sample_visitor *visitor, void *self,

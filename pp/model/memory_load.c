@@ -82,9 +82,7 @@ static struct op_error *add_file(struct op_memory_loader *loader, struct op_slic
 	trace->end = OP_MAX(trace->end, OP_MAX(start, end));
 	trace->period = OP_MAX(trace->period, file.period);
 	// A range leaves out the owners that had gone by then, or had not come.
-	op_auto_free bool *present = calloc(file.owners.count + 1, sizeof(bool));
-	if (!present)
-		op_out_of_memory();
+	op_auto_free bool *present = op_alloc(file.owners.count + 1, sizeof(bool));
 	op_vector_each(stored, &file.series)
 		present[OP_MIN(stored->owner, file.owners.count)] |= stored->points.count > 0;
 	for (size_t i = 0; i < file.owners.count; i++)

@@ -47,6 +47,14 @@ static bool last_written_before(const char *path, uint64_t time)
 	return !stat(name, &status) && op_from_timespec(status.st_mtim) + FILE_TIME_LAG < time;
 }
 
+// A slice with no progress record, such as an import, does not say where it ends.
+static bool may_reach(const char *path, uint64_t time)
+{
+	struct op_time_range extent = op_slice_extent(path);
+
+	return extent.to > time || extent.to == extent.from;
+}
+
 // The index of the first slice whose name sorts at `time` or later.
 static size_t first_from(const op_strings *slices, uint64_t time)
 {
@@ -101,7 +109,7 @@ struct op_error *op_choose_slices(const op_strings *slices, struct op_time_range
 			continue;
 		if (start < range.from && i + 1 != first && last_written_before(path, range.from))
 			continue;
-		if (start >= range.from || op_slice_extent(path).to > range.from)
+		if (start >= range.from || may_reach(path, range.from))
 			op_vector_push(chosen, op_strdup(path));
 	}
 	return chosen->count > before ? NULL : nothing_in_range(slices, range, end);

@@ -1,5 +1,6 @@
 #include "pp/model/slice_samples.h"
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
@@ -168,10 +169,10 @@ static uint64_t time_bucket(const struct op_slice *slice, uint64_t time)
 	return step ? op_slice_wall_time(slice, time) / step * step : 0;
 }
 
-static void add_rows(void *self, const struct op_sample_table *table,
-		     const struct op_sample_row *rows, size_t count)
+// Fills the batch.
+static void translate_rows(struct translator *translator, const struct op_sample_table *table,
+			   const struct op_sample_row *rows, size_t count)
 {
-	struct translator *translator = self;
 	struct op_slice *slice = translator->slice;
 
 	// These samples may be newer than the names that were read.
@@ -210,6 +211,14 @@ static void add_rows(void *self, const struct op_sample_table *table,
 						   translate_leaf(translator, table, row->node);
 		op_vector_push(&translator->batch, sample);
 	}
+}
+
+static void add_rows(void *self, const struct op_sample_table *table,
+		     const struct op_sample_row *rows, size_t count)
+{
+	struct translator *translator = self;
+
+	translate_rows(translator, table, rows, count);
 	op_profile_add_samples(translator->profile, translator->batch.items,
 			       translator->batch.count);
 }
@@ -278,13 +287,9 @@ static bool wanted(const struct op_slice *slice, unsigned always, unsigned if_se
 	       (detail & if_separated && op_profile_separates(slice->profile, axis));
 }
 
-struct op_error *op_slice_load_samples(struct op_slice *slice)
+static struct translator make_translator(struct op_slice *slice)
 {
-	static const struct op_sample_visitor visitor = {
-		.table_begin = begin_table, .rows = add_rows, .arc = add_arc, .table_end = end_table
-	};
-	op_auto(op_strings) op_strings names = { 0 };
-	op_auto(translator) struct translator translator = {
+	return (struct translator){
 		.slice = slice,
 		.profile = slice->profile,
 		.ranged = op_range_is_set(slice->profile->recording.range),
@@ -292,6 +297,15 @@ struct op_error *op_slice_load_samples(struct op_slice *slice)
 		.cpus = wanted(slice, OP_LOAD_CPUS, OP_LOAD_SEPARATED_CPUS, "cpu"),
 		.threads = wanted(slice, OP_LOAD_THREADS, OP_LOAD_SEPARATED_THREADS, "thread"),
 	};
+}
+
+struct op_error *op_slice_load_samples(struct op_slice *slice)
+{
+	static const struct op_sample_visitor visitor = {
+		.table_begin = begin_table, .rows = add_rows, .arc = add_arc, .table_end = end_table
+	};
+	op_auto(op_strings) op_strings names = { 0 };
+	op_auto(translator) struct translator translator = make_translator(slice);
 
 	OP_TRY(op_list_directory(AT_FDCWD, slice->path, &names));
 	op_vector_each(name, &names) {
@@ -304,4 +318,85 @@ struct op_error *op_slice_load_samples(struct op_slice *slice)
 		op_slice_warn(slice, damage);
 	}
 	return NULL;
+}
+
+struct followed_file {
+	struct translator translator;
+	struct op_sample_tail *reader;
+	off_t size;
+};
+
+struct op_slice_tail {
+	struct op_slice *slice;
+	struct op_intern names;
+	OP_VECTOR(struct followed_file *) files; // by the name's id, less one
+};
+
+static void append_rows(void *self, const struct op_sample_table *table,
+			const struct op_sample_row *rows, size_t count)
+{
+	struct translator *translator = self;
+
+	translate_rows(translator, table, rows, count);
+	op_vector_each(sample, &translator->batch)
+		op_vector_push(&translator->profile->samples, *sample);
+	// The table may go on for minutes, and its names are needed now.
+	if (translator->batch.count)
+		end_table(self, table);
+}
+
+struct op_slice_tail *op_slice_tail_new(struct op_slice *slice)
+{
+	struct op_slice_tail *tail = op_new(struct op_slice_tail);
+
+	tail->slice = slice;
+	return tail;
+}
+
+static struct followed_file *follow_file(struct op_slice_tail *tail, const char *name)
+{
+	static const struct op_sample_visitor visitor = { .table_begin = begin_table,
+							  .rows = append_rows };
+	uint32_t id = op_intern_add(&tail->names, name, strlen(name));
+
+	if (id > tail->files.count) {
+		struct followed_file *file = op_new(struct followed_file);
+
+		file->translator = make_translator(tail->slice);
+		file->reader = op_sample_tail_new(&visitor, &file->translator);
+		op_vector_push(&tail->files, file);
+	}
+	return tail->files.items[id - 1];
+}
+
+void op_slice_tail_read(struct op_slice_tail *tail)
+{
+	struct op_slice *slice = tail->slice;
+	op_auto(op_strings) op_strings names = { 0 };
+	struct stat status;
+
+	op_error_free(op_list_directory(AT_FDCWD, slice->path, &names));
+	op_vector_each(name, &names) {
+		if (!op_has_suffix(*name, OP_SAMPLE_SUFFIX) ||
+		    fstatat(slice->dir, *name, &status, 0) ||
+		    op_from_timespec(status.st_mtim) < slice->profile->recording.range.from)
+			continue;
+		struct followed_file *file = follow_file(tail, *name);
+
+		if (status.st_size != file->size)
+			op_error_free(op_sample_tail_read(file->reader, slice->dir, *name));
+		file->size = status.st_size;
+	}
+}
+
+void op_slice_tail_free(struct op_slice_tail *tail)
+{
+	op_vector_each(file, &tail->files) {
+		op_sample_tail_free((*file)->reader);
+		translator_cleanup(&(*file)->translator);
+		free(*file);
+	}
+	op_vector_cleanup(&tail->files);
+	op_intern_cleanup(&tail->names);
+	free(tail);
 }

@@ -1,8 +1,6 @@
 libpp_a_SOURCES += \
 	pp/report/call_graph.c \
 	pp/report/call_graph.h \
-	pp/report/range_options.c \
-	pp/report/range_options.h \
 	pp/report/command.c \
 	pp/report/command.h \
 	pp/report/data_table.c \
@@ -19,10 +17,13 @@ libpp_a_SOURCES += \
 	pp/report/header.h \
 	pp/report/memory.c \
 	pp/report/memory.h \
+	pp/report/output.c \
 	pp/report/percent.c \
 	pp/report/percent.h \
 	pp/report/quality.c \
 	pp/report/quality.h \
+	pp/report/range_options.c \
+	pp/report/range_options.h \
 	pp/report/runtime_advice.c \
 	pp/report/runtime_advice.h \
 	pp/report/table.h \
@@ -47,6 +48,6 @@ bin_PROGRAMS += opreport
 opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
-check_PROGRAMS += tests/bench/synthetic_samples
+check_PROGRAMS += tests/bench/synthetic_samples tests/bench/synthetic_store
 UNIT_TESTS += tests/unit/groups_test tests/unit/memory_report_test tests/unit/report_test
 dist_doc_DATA += doc/memory.md doc/reports.md

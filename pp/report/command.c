@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdio.h>
 
 #include "libop/base/file.h"
-#include "libop/base/io.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 #include "pp/model/native_hiding.h"
@@ -416,10 +414,25 @@ struct op_error *op_report_input_load(struct op_report_input *input, const char 
 	return op_columns_split(&input->columns, input->profile, input->merge);
 }
 
+static bool reshapes_samples(void)
+{
+	return merge_options || threshold_option || focus_options || ignore_options ||
+	       exclude_dependent || hide_native || op_report_filters_symbols();
+}
+
+struct op_error *op_report_input_live(struct op_report_input *input, const char *const *words,
+				      enum op_demangle_mode *demangling)
+{
+	if (reshapes_samples())
+		return op_error_new("--live takes no option that filters or merges samples; "
+				    "select them with a specification, such as comm:java");
+	OP_TRY(op_demangle_parse_mode(demangle_option ?: "normal", demangling));
+	return parse_options(input, words);
+}
+
 struct op_error *op_report_input_memory(struct op_report_input *input, const char *const *words)
 {
-	if (merge_options || threshold_option || focus_options || ignore_options ||
-	    exclude_dependent || hide_native || op_report_filters_symbols())
+	if (reshapes_samples())
 		return op_error_new("--memory takes no option that filters or merges samples; "
 				    "select processes with tgid:, comm:, image: or cgroup:");
 	OP_TRY(parse_options(input, words));
@@ -463,39 +476,4 @@ void op_report_input_cleanup(struct op_report_input *input)
 	free(input->session);
 	free(input->session_dir);
 	free(input->root);
-}
-
-// A device, a pipe, a link that leads nowhere and a name for an open descriptor must stay.
-static bool can_replace(const char *path)
-{
-	struct stat status;
-
-	if (op_after_prefix(path, "/dev/std") || op_after_prefix(path, "/dev/fd/") ||
-	    op_after_prefix(path, "/proc/"))
-		return false;
-	return lstat(path, &status) || (!stat(path, &status) && S_ISREG(status.st_mode));
-}
-
-static struct op_error *replace(const char *path, struct op_bytes contents)
-{
-	op_auto_free char *target = realpath(path, NULL);
-	struct stat status = { .st_mode = 0666 };
-
-	if (target && (access(target, W_OK) || stat(target, &status)))
-		return op_error_sys(errno, "cannot write %s", path);
-	return op_replace_file(AT_FDCWD, target ?: path, status.st_mode & 0777, contents);
-}
-
-struct op_error *op_report_write(const char *path, const struct op_buffer *report)
-{
-	if (report->failed)
-		op_out_of_memory();
-	signal(SIGPIPE, SIG_IGN);
-	if (path && can_replace(path))
-		return replace(path, op_buffer_bytes(report));
-	op_auto_close int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) :
-				      dup(STDOUT_FILENO);
-	if (fd >= 0 && op_write_all(fd, report->data, report->size) && !close(op_take_fd(&fd)))
-		return NULL;
-	return errno == EPIPE ? NULL : op_error_sys(errno, "cannot write %s", path ?: "the output");
 }

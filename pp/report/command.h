@@ -92,6 +92,10 @@ OP_CHECK struct op_error *op_report_input_select(struct op_report_input *input,
 // The same for the memory trace alone. It needs no samples, and no trace is an error.
 OP_CHECK struct op_error *op_report_input_memory(struct op_report_input *input,
 						 const char *const *words);
+// Only parses the options and the specification, for a view that reads the samples itself.
+OP_CHECK struct op_error *op_report_input_live(struct op_report_input *input,
+					       const char *const *words,
+					       enum op_demangle_mode *demangling);
 // Fills a zeroed tree as the options ask. It needs OP_LOAD_STACKS, and for `inlined` OP_LOAD_LINES.
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree);
 // Appends a sentence for each way in which the recording lost samples or records.

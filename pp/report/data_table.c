@@ -197,6 +197,8 @@ static void add_json_recording(struct op_json *json, const struct op_profile *pr
 	op_json_unsigned(op_json_key(json, "samples"), op_profile_sample_count(profile));
 	add_json_measure(json, recording, "lost_samples", recording->lost_samples);
 	add_json_measure(json, recording, "throttles", recording->throttles);
+	add_json_measure(json, recording, "start_ns", recording->start);
+	add_json_measure(json, recording, "end_ns", recording->end);
 	add_json_measure(json, recording, "elapsed_ns", recording->elapsed);
 	add_json_measure(json, recording, "cpu_time_ns", recording->cpu_time);
 	op_json_end_object(json);

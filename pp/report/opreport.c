@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libop/base/text.h"
+#include "pp/live/terminal.h"
 #include "pp/report/call_graph.h"
 #include "pp/report/command.h"
 #include "pp/report/data_table.h"
@@ -37,6 +38,7 @@ static const char *group_word;
 static const struct op_group_kind *group_kind;
 static int xml;
 static int memory;
+static int live;
 static int call_graph;
 static int tree;
 static int inverted;
@@ -60,6 +62,8 @@ static const struct poptOption options[] = {
 	  "list each cgroup, process or thread; with -l, its functions too", "GROUP" },
 	{ "memory", 0, POPT_ARG_NONE, &memory, 0,
 	  "summarise the memory trace; with -d, its regions and threads too", NULL },
+	{ "live", 0, POPT_ARG_NONE, &live, 0,
+	  "show the last seconds' top processes and functions, refreshed each second", NULL },
 	{ "debug-info", 'g', POPT_ARG_NONE, &debug_info, 0, "add the source file and line", NULL },
 	{ "show-address", 'w', POPT_ARG_NONE, &show_address, 0, "add the address", NULL },
 	{ "accumulated", 'a', POPT_ARG_NONE, &accumulated, 0, "add running totals", NULL },
@@ -389,6 +393,11 @@ static struct op_error *run_memory(const char *const *words)
 	const struct op_memory_trace *trace = &input.profile->memory;
 	op_memory_table(&table, input.profile,
 			&(struct op_memory_view){ details, format == TEXT, long_filenames });
+	if (!no_header && format == TEXT && op_range_is_set(input.profile->recording.range)) {
+		op_auto_free char *range = op_describe_range(&input.profile->recording);
+
+		op_buffer_printf(&report, "%s\n", range);
+	}
 	if (!no_header && format == TEXT)
 		op_buffer_printf(&report, "Memory over %s, read every %s\n",
 				 op_format_duration(trace->end - trace->start).text,
@@ -397,10 +406,22 @@ static struct op_error *run_memory(const char *const *words)
 	return op_report_write(output_file, &report);
 }
 
+static struct op_error *run_live(const char *const *words)
+{
+	if (memory || details || inlined || call_graph || tree || inverted || xml || group_word ||
+	    debug_info || show_address || accumulated || global_percent || sort_options ||
+	    reverse_sort || format_name || output_file || long_filenames || no_header)
+		return op_error_new(
+			"--live is a view of its own; it goes with --last, -D and a specification");
+	return op_live_run(words);
+}
+
 int main(int argc, const char **argv)
 {
 	const char **words = op_cli_parse(&command, argc, argv);
 
+	if (live)
+		return op_cli_finish(run_live(words));
 	if (memory)
 		return op_cli_finish(run_memory(words));
 	return op_cli_finish(xml ? run_xml(argv, words) : run(words));

@@ -1,4 +1,8 @@
 libpp_a_SOURCES += \
+	%D%/cut.c \
+	%D%/cut.h \
+	%D%/cut_slice.c \
+	%D%/cut_slice.h \
 	%D%/sum.c \
 	%D%/sum.h \
 	%D%/input.c \

@@ -3,6 +3,8 @@
 
 #include "pp/library/opscope.h"
 #include "pp/model/save.h"
+#include "pp/report/command.h"
+#include "pp/session/cut.h"
 #include "pp/session/subcommand.h"
 #include "pp/session/sum.h"
 
@@ -24,6 +26,7 @@ static const struct poptOption merge_options[] = {
 	  "multiply the inputs by these, such as 1,0.5,2/3", "LIST" },
 	{ "normalize", 0, POPT_ARG_NONE, &normalize, 0, "give each input the same total first",
 	  NULL },
+	OP_RANGE_OPTIONS,
 	OP_SESSION_DIR_OPTION,
 	POPT_TABLEEND
 };
@@ -54,6 +57,23 @@ static struct op_error *parse_weights(size_t inputs, weight_list *weights)
 	return NULL;
 }
 
+static struct op_error *cut(const char *const *inputs)
+{
+	op_auto(op_spec) struct op_spec spec = { 0 };
+	op_auto(op_strings) op_strings warnings = { 0 };
+
+	if (weights_option || normalize)
+		return op_error_new(
+			"a range keeps samples as they are; cut it out first, then merge the result with weights");
+	OP_TRY(op_range_options_apply(&spec));
+	OP_TRY(op_cut_sessions(
+		&(struct op_cut_request){ inputs, op_session_dir_option, &spec, output },
+		&warnings));
+	op_vector_each(warning, &warnings)
+		op_cli_say("warning: %s", *warning);
+	return NULL;
+}
+
 static struct op_error *merge(const char *const *inputs)
 {
 	struct opscope_options options = { .size = sizeof(options),
@@ -67,6 +87,8 @@ static struct op_error *merge(const char *const *inputs)
 		count++;
 	if (!output || !*output)
 		return op_error_new("give the new session directory with -o DIR");
+	if (op_range_options_given())
+		return cut(inputs);
 	OP_TRY(parse_weights(count, &weights));
 	OP_TRY(op_profile_check_destination(output));
 	struct opscope_error *error =
@@ -100,7 +122,7 @@ static int run_scale(const char *const *arguments)
 const struct op_subcommand op_merge_subcommand = {
 	.command = { .name = "opsession merge",
 		     .arguments = "[OPTION...] -o DIR INPUT...",
-		     .summary = "Add sessions together, with weights.",
+		     .summary = "Add sessions together, with weights, or cut out a range of time.",
 		     .epilogue = OP_INPUT_HELP,
 		     .options = merge_options },
 	.run = run_merge,
