@@ -58,7 +58,8 @@ def test_it_follows_the_daemon_from_one_program_to_the_next(shell, workloads, da
     before = termios.tcgetattr(terminal.slave)
     daemon.control("--start", "--slice=2s")
     first = shell.start(early, 600)
-    view = terminal.start(f"--session-dir={daemon.directory}", "--last=1s", "comm:early,late")
+    view = terminal.start(f"--session-dir={daemon.directory}", "--last=1s",
+                          f"image:{early},{late}")
     wait_until(lambda: "early_half" in terminal.frame(), "the first program")
     assert f"{first.pid:<8} early" in terminal.frame()
     assert termios.tcgetattr(terminal.slave) != before

@@ -42,8 +42,9 @@ def test_each_range_of_the_daemon_shows_only_its_own_program(shell, workloads, d
     shell.run(late, 13)
     daemon.control("--shutdown")
     assert len(list((daemon.directory / "samples" / "current").iterdir())) >= 3
-    whole = daemon.report()
-    first, second = daemon.report(f"--to={middle}"), daemon.report(f"from:{middle}")
+    ours = f"image:{early},{late}"  # the daemon sees the whole machine
+    whole = daemon.report(ours)
+    first, second = daemon.report(ours, f"--to={middle}"), daemon.report(ours, f"from:{middle}")
     assert first.samples("^early_") == whole.samples("^early_") > 0 == first.samples("^late_")
     assert second.samples("^late_") == whole.samples("^late_") > 0 == second.samples("^early_")
     assert first.total + second.total == whole.total
