@@ -4,6 +4,7 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/control/push.h"
 #include "libop/proc/usage.h"
 
 enum { STATUS_LIMIT = 1 << 20 };
@@ -51,5 +52,6 @@ struct op_daemon_state oprofiled_vitals(struct oprofiled_recorder *recorder, uin
 		[OP_FIGURE_RESIDENT] = resident_size(),
 		[OP_FIGURE_DISK_USED] = holdings.size,
 		[OP_FIGURE_OLDEST] = holdings.oldest,
+		[OP_FIGURE_PUSHED] = op_pushed_until(recorder->session_dir) * OP_SECOND,
 	} };
 }

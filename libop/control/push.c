@@ -192,6 +192,14 @@ struct op_error *op_push_read_authorities(const char *path, struct op_buffer *pe
 	return NULL;
 }
 
+static struct op_error *about_file(const char *option, struct op_error *error)
+{
+	if (error && error->code == ENOENT)
+		error = op_error_remedy(error, "create it, or give %s=default to do without",
+					option);
+	return op_error_context(error, "%s", option);
+}
+
 struct op_error *op_push_verify(const struct op_settings *settings)
 {
 	const char *url = settings->values[OP_SETTING_PUSH];
@@ -201,10 +209,10 @@ struct op_error *op_push_verify(const struct op_settings *settings)
 	op_auto_free char *line = NULL;
 
 	if (credentials)
-		OP_TRY(op_error_context(op_push_read_credentials(credentials, &line),
-					"--push-credentials"));
+		OP_TRY(about_file("--push-credentials",
+				  op_push_read_credentials(credentials, &line)));
 	if (authorities)
-		OP_TRY(op_error_context(op_push_read_authorities(authorities, &pem), "--push-ca"));
+		OP_TRY(about_file("--push-ca", op_push_read_authorities(authorities, &pem)));
 	if (!url)
 		return NULL;
 	if (!HAVE_LIBCURL)

@@ -15,6 +15,7 @@ enum op_figure {
 	OP_FIGURE_RESIDENT,
 	OP_FIGURE_DISK_USED, // by the current session
 	OP_FIGURE_OLDEST, // its start on the wall clock, or 0 if it is empty
+	OP_FIGURE_PUSHED, // the wall time up to which all is pushed, or 0
 	OP_FIGURE_COUNT
 };
 

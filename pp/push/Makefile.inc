@@ -1,3 +1,8 @@
+libpp_a_SOURCES += \
+	%D%/series.c \
+	%D%/series.h
+UNIT_TESTS += tests/unit/push_series_test
+
 if LIBCURL
 bin_PROGRAMS += oppush
 dist_man_MANS += doc/man/oppush.1
@@ -11,7 +16,5 @@ oppush_SOURCES = \
 	%D%/privilege.c \
 	%D%/privilege.h \
 	%D%/sender.c \
-	%D%/sender.h \
-	%D%/series.c \
-	%D%/series.h
+	%D%/sender.h
 oppush_LDADD = $(LIBPP) -lcurl

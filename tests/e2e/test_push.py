@@ -1,5 +1,6 @@
 """opcontrol --push, against a receiver on loopback."""
 import base64
+import json
 import os
 import re
 import signal
@@ -84,12 +85,14 @@ def test_every_sample_arrives_once_despite_an_outage(shell, daemon, receive, pro
         process.wait()
     wait_until(lambda: "will keep trying" in log(daemon), "the outage")
     daemon.control("--shutdown")
-    daemon.control("--start")
+    daemon.control("--start", "--group=daemon")
     shell.run(programs[0], 5)
     end = int(time.time()) + 1
     receiver.answer = lambda request: None
     wait_until(lambda: pushed_until(daemon) >= end, "the sender to catch up")
 
+    status = json.loads(daemon.control("--status", "--format=json").stdout)
+    assert end <= status["pushed_timestamp_seconds"] <= time.time()
     profiles = receiver.profiles()
     assert len({profile.request.key for profile in profiles}) == len(profiles) > 2
     leaves = sum((profile.leaves for profile in profiles), Counter())
@@ -99,7 +102,7 @@ def test_every_sample_arrives_once_despite_an_outage(shell, daemon, receive, pro
         assert leaves[name] == report.samples(name) > 10
     for second in {profile.start for profile in profiles}:
         ends = (datetime.fromtimestamp(at, timezone.utc).isoformat() for at in (second, second + 1))
-        assert daemon.report("--from={}".format(next(ends)), f"--to={next(ends)}").samples() == \
+        assert daemon.report(f"--from={next(ends)}", f"--to={next(ends)}").samples() == \
             sum(sum(profile.leaves.values()) for profile in profiles if profile.start == second)
     assert any("main" in profile.callers for profile in profiles)
     for profile in profiles:
@@ -136,6 +139,12 @@ def test_answers_that_are_not_success(shell, daemon, receive, programs):
                      log(daemon), re.S)
     assert SECRET not in log(daemon)
 
+    private(shell.directory / "login", "Bearer rotated\n")
+    os.kill(daemon.pid(), signal.SIGHUP)
+    shell.start(programs[0], 2)
+    wait_until(lambda: receiver.requests[-1].headers["Authorization"] == "Bearer rotated",
+               "the new credentials")
+
 
 def test_tls_and_privilege(shell, daemon, receive, programs):
     shell.run(need_program("openssl", "openssl"), "req", "-x509", "-newkey", "ec", "-pkeyopt",
@@ -149,6 +158,8 @@ def test_tls_and_privilege(shell, daemon, receive, programs):
     wait_until(lambda: "certificate" in log(daemon), "the certificate to be refused")
     assert not receiver.requests
     daemon.control("--shutdown")
+    # As if the daemon had been away for years.
+    (daemon.directory / "pushed").write_text("001000000000 001000000001 000000000000\n")
     daemon.control("--start", "--push-ca=ca.pem")
     wait_until(lambda: receiver.accepted, "a profile")
     assert receiver.accepted[0].headers["Authorization"] == \

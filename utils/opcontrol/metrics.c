@@ -15,7 +15,7 @@ struct metric {
 	double value; // NAN if there is none
 };
 
-enum { METRIC_COUNT = 11 };
+enum { METRIC_COUNT = 12 };
 
 struct metrics {
 	struct metric rows[METRIC_COUNT];
@@ -29,6 +29,7 @@ static double figure(const struct opcontrol_health *health, enum op_figure which
 static struct metrics measure(const struct opcontrol_health *health)
 {
 	uint64_t oldest = health->state.figures[OP_FIGURE_OLDEST];
+	uint64_t pushed = health->state.figures[OP_FIGURE_PUSHED];
 
 	return (struct metrics){ {
 		{ "up", "Whether a daemon is running.", health->pid != 0 },
@@ -51,6 +52,8 @@ static struct metrics measure(const struct opcontrol_health *health)
 		  (double)health->state.figures[OP_FIGURE_DISK_USED] },
 		{ "oldest_timestamp_seconds", "Start of the oldest slice, in Unix time.",
 		  oldest ? (double)oldest / OP_SECOND : NAN },
+		{ "pushed_timestamp_seconds", "How far pushing has come, in Unix time.",
+		  pushed ? (double)pushed / OP_SECOND : NAN },
 	} };
 }
 
@@ -105,6 +108,13 @@ static void describe_daemon(const uint64_t *figures, struct op_buffer *out)
 			 percent(figures[OP_FIGURE_CPU_TIME], figures[OP_FIGURE_UPTIME]));
 	op_buffer_printf(out, "Daemon memory: %s\n",
 			 op_format_size(figures[OP_FIGURE_RESIDENT]).text);
+	if (figures[OP_FIGURE_PUSHED]) {
+		uint64_t now = op_wall_clock();
+
+		op_buffer_printf(
+			out, "Pushed up to: %s ago\n",
+			op_format_duration(now - OP_MIN(now, figures[OP_FIGURE_PUSHED])).text);
+	}
 }
 
 void opcontrol_health_as_text(const struct opcontrol_health *health, struct op_buffer *out)

@@ -57,6 +57,8 @@ static void print_settings(const char *session_dir, const struct op_settings *se
 	print_line("Call-graph depth", values[OP_SETTING_CALLGRAPH], stacks ? "unlimited" : "0");
 	if (values[OP_SETTING_GROUP])
 		print_line("Group", values[OP_SETTING_GROUP], "");
+	if (values[OP_SETTING_PUSH])
+		print_line("Push", values[OP_SETTING_PUSH], "");
 	if (ring_size)
 		print_line("Ring size", op_format_size(ring_size).text, "");
 }
