@@ -21,7 +21,7 @@ test-programs: all $(check_PROGRAMS)
 check-local: test-programs
 	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
-bench: all %D%/bench/synthetic_samples %D%/bench/synthetic_slice
+bench: all %D%/bench/synthetic_samples %D%/bench/synthetic_slice %D%/bench/synthetic_store
 	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH)
 
 .PHONY: print-lint-flags
