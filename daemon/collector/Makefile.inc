@@ -1,6 +1,8 @@
 libdaemon_a_SOURCES += \
 	%D%/backlog.c \
 	%D%/backlog.h \
+	%D%/budget.c \
+	%D%/budget.h \
 	%D%/cgroups.c \
 	%D%/cgroups.h \
 	%D%/collector.c \
@@ -28,6 +30,8 @@ libdaemon_a_SOURCES += \
 	%D%/output.h \
 	%D%/process.c \
 	%D%/process.h \
+	%D%/rate.c \
+	%D%/rate.h \
 	%D%/reserve.c \
 	%D%/reserve.h \
 	%D%/sites.c \
@@ -41,4 +45,4 @@ libdaemon_a_SOURCES += \
 	%D%/tracker.c \
 	%D%/tracker.h
 
-UNIT_TESTS += tests/unit/collector_test
+UNIT_TESTS += tests/unit/collector_test tests/unit/rate_test

@@ -91,3 +91,8 @@ uint64_t op_backlog_handled(const struct op_collector_context *context,
 {
 	return process->backlog ? process->backlog->first->trace.time : context->horizon;
 }
+
+size_t op_backlog_size(const struct op_process *process)
+{
+	return process->backlog ? process->backlog->size : 0;
+}

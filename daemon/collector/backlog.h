@@ -13,3 +13,5 @@ void op_backlog_retry(struct op_collector_context *context, struct op_process *p
 // The time up to which the process's samples are stored.
 uint64_t op_backlog_handled(const struct op_collector_context *context,
 			    const struct op_process *process);
+// The bytes that its waiting samples take.
+size_t op_backlog_size(const struct op_process *process);

@@ -2,7 +2,9 @@
 
 #include <inttypes.h>
 
+#include "daemon/collector/budget.h"
 #include "daemon/collector/converter.h"
+#include "daemon/collector/rate.h"
 #include "daemon/collector/reserve.h"
 #include "daemon/collector/tracker.h"
 #include "daemon/memory/trace.h"
@@ -41,6 +43,7 @@ struct op_collector {
 	uint64_t next_naming;
 	uint64_t cpu_time; // at the last flush
 	uint64_t exits; // of threads
+	struct op_rate rate;
 	struct op_converter converter;
 
 	// Of a continuous recording.
@@ -218,6 +221,7 @@ static void take_in(struct op_collector *collector)
 	collector->busy = false;
 	while (source->type->next(source, &trace)) {
 		collector->busy = true;
+		op_rate_count(&collector->rate, &trace);
 		if (trace.type == OP_TRACE_SAMPLE && collector->outage)
 			collector->dropped++;
 		// A record that comes late belongs to the slice that gets it.
@@ -243,7 +247,8 @@ static struct op_error *flush(struct op_collector *collector, uint64_t until, bo
 	op_tracker_flush(collector->tracker);
 	op_outputs_flush_shared(&context->outputs);
 	op_spent_logs_retry(&context->spent_logs, context->log_dir);
-	op_images_sweep(context->images, now);
+	op_images_sweep(context->images, now,
+			op_budget_limit(context->options, OP_RESOURCE_IMAGES));
 	op_images_collect(context->images, wait_for_names);
 	op_log_dir_stamp(context->log_dir, op_wall_clock() - (op_now() - collector->handled));
 	if (!context->slice.path)
@@ -350,6 +355,9 @@ void op_collector_step(struct op_collector *collector)
 
 	take_in(collector);
 	uint64_t now = op_now();
+	if (collector->context.options->adapts_rate)
+		op_rate_adapt(&collector->rate, collector->source, &collector->context.slice, now,
+			      op_clock_read(CLOCK_THREAD_CPUTIME_ID));
 	if (slice_is_over(collector)) {
 		failure = next_slice(collector);
 	} else if (now >= collector->next_flush) {
@@ -438,6 +446,11 @@ const char *op_collector_slice(const struct op_collector *collector, uint64_t *s
 
 	*size = slice->path ? slice->size : 0;
 	return slice->path;
+}
+
+uint32_t op_collector_slowdown(const struct op_collector *collector)
+{
+	return 1U << collector->rate.halvings;
 }
 
 struct op_progress op_collector_totals(const struct op_collector *collector)

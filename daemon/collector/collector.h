@@ -9,6 +9,18 @@
 #include "libop/base/map.h"
 #include "libop/session/info.h"
 
+// What processes make the collector hold.
+enum op_resource {
+	OP_RESOURCE_TASKS,
+	OP_RESOURCE_MAPPINGS,
+	OP_RESOURCE_IMAGES,
+	OP_RESOURCE_LOGS,
+	OP_RESOURCE_CODE,
+	OP_RESOURCE_SITES,
+	OP_RESOURCE_BACKLOG,
+	OP_RESOURCE_COUNT,
+};
+
 struct op_collector_options {
 	enum op_scope_kind scope;
 	pid_t pid;
@@ -17,6 +29,8 @@ struct op_collector_options {
 	const char *session; // a name; slices are added to it
 	mode_t session_mode; // for the session's directory, if it has to be made
 	bool remove_logs; // remove closed logs in the jprof directory once they are read
+	bool adapts_rate; // sample less often under overload
+	size_t limits[OP_RESOURCE_COUNT]; // over all processes; 0 for the default
 	struct op_map *tgids; // gains each process that is followed; may be NULL
 
 	const char *producer; // these three become the slice's properties
@@ -71,5 +85,7 @@ OP_CHECK struct op_error *op_collector_dump(struct op_collector *collector);
 
 // The open slice's path, or NULL, and the space that it took at a recent flush.
 const char *op_collector_slice(const struct op_collector *collector, uint64_t *size);
+// By what the sampling rate is divided now, because of overload.
+uint32_t op_collector_slowdown(const struct op_collector *collector);
 // Sums since op_collector_new().
 struct op_progress op_collector_totals(const struct op_collector *collector);

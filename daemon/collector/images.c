@@ -12,7 +12,7 @@
 
 #define KEEP_UNUSED (10 * OP_SECOND) // the next process of a build will want it again
 #define KEEP_SYMBOLS (30 * OP_SECOND)
-enum { MOST_OPENED_IN_ADVANCE = 4096 };
+enum { MOST_OPENED_IN_ADVANCE = 4096, MOST_UNUSED = 4096 };
 
 struct op_images {
 	struct op_slice *slice;
@@ -21,6 +21,7 @@ struct op_images {
 	struct op_map by_key;
 	OP_VECTOR(struct op_image *) with_unnamed;
 	uint32_t last_id;
+	size_t open_count;
 	size_t spare_descriptors; // for opening in advance
 	uint64_t next_cache_drop;
 };
@@ -57,6 +58,7 @@ static void destroy(struct op_images *images, struct op_image *image)
 
 	op_descriptor_cleanup(&fd);
 	unregister(images, image);
+	images->open_count -= image->elf != NULL;
 	if (image->elf)
 		op_naming_forget(images->naming, image->info.id);
 	op_native_rules_free(image->rules);
@@ -289,6 +291,7 @@ static struct op_error *load(struct op_images *images, struct op_image *image,
 		return error;
 	}
 	image->elf = elves[0];
+	images->open_count++;
 	int root =
 		open(op_proc_path((pid_t)user->tid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
 	op_debug_attach(image->elf, &(struct op_debug_search){ .root = root,
@@ -403,14 +406,22 @@ void op_images_collect(struct op_images *images, bool wait)
 	op_naming_collect(images->naming, images->slice, wait);
 }
 
-void op_images_sweep(struct op_images *images, uint64_t now)
+size_t op_images_open_count(const struct op_images *images)
 {
+	return images->open_count;
+}
+
+void op_images_sweep(struct op_images *images, uint64_t now, size_t open_limit)
+{
+	size_t unused = 0;
 	size_t kept = 0;
 
 	op_vector_each(item, &images->all) {
 		struct op_image *image = *item;
-		bool worth_keeping = image->key && images->spare_descriptors;
+		bool worth_keeping = image->key && images->spare_descriptors &&
+				     unused < MOST_UNUSED && images->open_count <= open_limit;
 
+		unused += !image->users && worth_keeping;
 		if (!image->users && !image->unused_since)
 			image->unused_since = now;
 		if (image->users || (worth_keeping && now - image->unused_since < KEEP_UNUSED))

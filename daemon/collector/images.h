@@ -64,5 +64,7 @@ void op_images_begin_slice(struct op_images *images);
 void op_images_submit(struct op_images *images, bool all);
 // Passes on the naming thread's warnings. With `wait`, returns when all names are on disk.
 void op_images_collect(struct op_images *images, bool wait);
-// Closes what nothing has used for a while.
-void op_images_sweep(struct op_images *images, uint64_t now);
+// How many have their `elf`.
+size_t op_images_open_count(const struct op_images *images);
+// Closes what nothing has used for a while, or at once if more than `open_limit` are open.
+void op_images_sweep(struct op_images *images, uint64_t now, size_t open_limit);

@@ -241,6 +241,16 @@ size_t op_jit_source_count(const struct op_jit *jit)
 	return count;
 }
 
+size_t op_jit_held_sources(const struct op_jit *jit)
+{
+	return jit->sources.count;
+}
+
+size_t op_jit_held_code(const struct op_jit *jit)
+{
+	return op_code_table_size(jit->table) + jit->unowned.count;
+}
+
 bool op_jit_has_open_log(const struct op_jit *jit)
 {
 	op_vector_each(followed, &jit->sources)

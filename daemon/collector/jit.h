@@ -21,6 +21,9 @@ bool op_jit_has_open_log(const struct op_jit *jit);
 bool op_jit_misses_segment(struct op_jit *jit, uint64_t time);
 // Whether it has sources, and all are its ancestors'.
 bool op_jit_is_all_inherited(const struct op_jit *jit);
+// For the limits: all its sources, and their pieces of code.
+size_t op_jit_held_sources(const struct op_jit *jit);
+size_t op_jit_held_code(const struct op_jit *jit);
 void op_jit_free(struct op_jit *jit);
 
 // Brings the code up to a sample's time.

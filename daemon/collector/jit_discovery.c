@@ -226,7 +226,7 @@ bool op_jit_discover_mapping(struct op_collector_context *context, struct op_pro
 	const struct kind *kind = kind_named(path);
 	struct found found = { .process = process, .path = path };
 
-	if (kind && !is_followed(process, mapping->inode))
+	if (kind && !is_followed(process, mapping->inode) && process->barred_until < op_now())
 		warn(context, process, follow_mapped(context, kind, found, mapping));
 	return kind;
 }
@@ -263,7 +263,7 @@ void op_jit_discover_quiet_logs(struct op_collector_context *context, struct op_
 
 void op_jit_discover_fixed(struct op_collector_context *context, struct op_process *process)
 {
-	if (!process->generates_since || !find_place(process))
+	if (!process->generates_since || process->barred_until > op_now() || !find_place(process))
 		return;
 	int held = process->log_place.tmp;
 	op_auto_close int ours = held < 0 ? open(TMP, O_PATH | O_CLOEXEC) : -1;

@@ -41,6 +41,7 @@ struct op_process {
 	uint64_t ended; // when its last thread exited, or 0
 	uint64_t scanned; // when its mappings were last read from /proc
 	uint64_t generates_since; // when it first had executable anonymous memory, or 0
+	uint64_t barred_until; // its JIT logs are ignored till then, since they met a limit
 	uint64_t next_look; // for JIT logs at fixed places
 	struct op_log_place log_place;
 	char *cgroup; // or NULL

@@ -35,6 +35,11 @@ void op_sites_forget(struct op_process *process)
 	free(sites);
 }
 
+size_t op_sites_count(const struct op_process *process)
+{
+	return process->sites ? process->sites->count : 0;
+}
+
 void op_sites_trim(struct op_process *process)
 {
 	if (process->sites && process->sites->count >= SITE_LIMIT)

@@ -17,3 +17,4 @@ struct op_frame op_site_store_unowned(struct op_collector_context *context,
 void op_sites_forget(struct op_process *process);
 // Forgets them if there are too many. Call it between walks.
 void op_sites_trim(struct op_process *process);
+size_t op_sites_count(const struct op_process *process);

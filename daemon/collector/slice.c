@@ -207,11 +207,20 @@ void op_slice_notice(struct op_slice *slice, uint32_t tgid, const char *topic,
 {
 	op_auto(op_error) struct op_error *notice = error;
 
-	if (!notice || slice->notices_given.count >= NOTICE_LIMIT)
+	if (!notice)
 		return;
+	// Each topic has its own count, so that a flood of one cannot hide the others.
+	uint64_t topic_key = ~op_hash(topic, strlen(topic));
+	uint64_t given = op_map_get(&slice->notices_given, topic_key);
 	uint64_t key = op_hash(notice->message, strlen(notice->message));
-	if (op_map_get(&slice->notices_given, key))
+	if (given > NOTICE_LIMIT || op_map_get(&slice->notices_given, key))
 		return;
+	op_map_put(&slice->notices_given, topic_key, given + 1);
+	if (given == NOTICE_LIMIT) {
+		op_error_free(notice);
+		notice = op_error_new("notices of the kind '%s' are left out after the first %d",
+				      topic, NOTICE_LIMIT);
+	}
 	op_map_put(&slice->notices_given, key, 1);
 	op_notice_put(&slice->info, &(struct op_notice){ op_now(), tgid, topic, notice->message });
 	tell(slice, notice->message);

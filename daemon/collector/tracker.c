@@ -5,6 +5,7 @@
 #include <stdio.h>
 
 #include "daemon/collector/backlog.h"
+#include "daemon/collector/budget.h"
 #include "daemon/collector/cgroups.h"
 #include "daemon/collector/jit_discovery.h"
 #include "daemon/collector/jvm.h"
@@ -19,12 +20,15 @@
 #define RESCAN_INTERVAL OP_SECOND
 #define CENSUS_INTERVAL (10 * OP_SECOND)
 
+enum { CHECK_INTERVAL = 1024 };
+
 struct op_tracker {
 	struct op_collector_context *context;
 	struct op_map processes; // by tgid
 	struct op_map waiting; // the tgids that need op_tracker_attend()
 	struct op_cgroups cgroups;
 	uint64_t next_census;
+	size_t growth; // roughly, the mappings, tasks and samples since the limits were checked
 };
 
 static struct op_process *find(const struct op_tracker *tracker, uint32_t tgid)
@@ -91,6 +95,7 @@ static void add_mapping(struct op_tracker *tracker, struct op_process *process,
 	struct op_collector_context *context = tracker->context;
 	uint64_t end = mapping->start + mapping->size;
 
+	tracker->growth++;
 	if (op_jit_discover_mapping(context, process, mapping)) {
 		// An agent maps its log again to wake us when its process is about to exit.
 		op_map_put(&tracker->waiting, process->id.tgid, 1);
@@ -121,6 +126,12 @@ static void add_mapping(struct op_tracker *tracker, struct op_process *process,
 	uint64_t offset = image->info.kind == OP_IMAGE_FILE ? mapping->offset : 0;
 	op_process_map(process, mapping->start, end,
 		       (struct op_mapped){ image, anonymous ? 0 : mapping->start - offset });
+	if (process->mappings.count >= OP_MAPPING_LIMIT)
+		op_slice_notice(
+			&context->slice, process->id.tgid, "mappings",
+			op_error_new("process %u reached the limit of %d executable mappings, "
+				     "so some of its samples may lack names",
+				     process->id.tgid, OP_MAPPING_LIMIT));
 }
 
 struct scan {
@@ -216,6 +227,7 @@ static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace
 
 		update_cgroup(tracker, process, 0, trace->time);
 		op_process_inherit(child, process);
+		tracker->growth += child->mappings.count;
 		child->generates_since = process->generates_since ? op_now() : 0;
 		op_jit_discover_fixed(tracker->context, process);
 		if (process->jit)
@@ -358,6 +370,20 @@ static void handle_mapping(struct op_tracker *tracker, const struct op_trace *tr
 		    true);
 }
 
+static void evict(void *argument, struct op_process *process)
+{
+	struct op_tracker *tracker = argument;
+
+	op_map_put(&tracker->processes, process->id.tgid, 0);
+	destroy(tracker->context, process);
+}
+
+static void enforce_limits(struct op_tracker *tracker)
+{
+	tracker->growth = 0;
+	op_budget_enforce(tracker->context, &tracker->processes, evict, tracker);
+}
+
 void op_tracker_handle(struct op_tracker *tracker, const struct op_trace *trace)
 {
 	static void (*const about_a_process[])(struct op_tracker *, const struct op_trace *) = {
@@ -367,6 +393,9 @@ void op_tracker_handle(struct op_tracker *tracker, const struct op_trace *trace)
 	};
 	struct op_progress *progress = &tracker->context->slice.progress;
 
+	// A flood must not have until the next flush. A check costs a look at every process.
+	if (tracker->growth++ > tracker->processes.count + CHECK_INTERVAL)
+		enforce_limits(tracker);
 	switch (trace->type) {
 	case OP_TRACE_SAMPLE:
 		handle_sample(tracker, trace);
@@ -449,6 +478,7 @@ void op_tracker_flush(struct op_tracker *tracker)
 	op_auto(op_vector) op_u32_vector gone = { 0 };
 	bool census = tracker->context->horizon >= tracker->next_census;
 
+	enforce_limits(tracker);
 	if (census)
 		tracker->next_census = tracker->context->horizon + CENSUS_INTERVAL;
 	op_map_each(slot, &tracker->processes)

@@ -27,7 +27,7 @@ struct op_error *op_lane_open(uint32_t cpu, const struct op_plan *plan, struct o
 	const struct op_ring_sizes *sizes = &plan->ring_sizes;
 
 	*lane = (struct op_lane){
-		.cpu = cpu, .plan = plan, .wake = wake, .queue_limit = queue_limit
+		.cpu = cpu, .plan = plan, .wake = wake, .queue_limit = queue_limit, .slowdown = 1
 	};
 	pthread_mutex_init(&lane->lock, NULL);
 	OP_TRY(op_ring_open(&lane->channels[OP_CHANNEL_SAMPLES].ring, cpu, sizes->samples,
@@ -80,6 +80,8 @@ static void take_record(struct op_bytes bytes, void *context)
 	record.trace.cpu = lane->cpu;
 	record.trace.time += lane->plan->clock_offset;
 	struct op_trace_sample *sample = &record.trace.sample;
+	if (record.trace.type == OP_TRACE_SAMPLE && lane->plan->events[sample->event].layout.period)
+		sample->period *= lane->slowdown;
 	if (record.trace.type == OP_TRACE_SAMPLE && sample->registers)
 		sample->stack.size = op_stack_tops_trim(lane->plan->tops, record.trace.tid,
 							sample->registers[lane->plan->sp_index],
@@ -248,6 +250,28 @@ struct op_error *op_lane_enable(struct op_lane *lane, bool on)
 		if (ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
 			return op_error_sys(errno, "cannot %s sampling on CPU %u",
 					    on ? "start" : "pause", lane->cpu);
+	return NULL;
+}
+
+struct op_error *op_lane_slow_down(struct op_lane *lane, uint32_t factor)
+{
+	const struct op_planned_event *event = lane->plan->events;
+
+	// A sample does not say its fixed period, so those of the old one must leave the ring
+	// first.
+	pthread_mutex_lock(&lane->lock);
+	drain_channel(lane, OP_CHANNEL_SAMPLES);
+	lane->slowdown = factor;
+	pthread_mutex_unlock(&lane->lock);
+	op_vector_each(fd, &lane->channels[OP_CHANNEL_SAMPLES].events) {
+		uint64_t value = event->attr.freq ? OP_MAX(event->attr.sample_freq / factor, 1) :
+						    event->attr.sample_period * factor;
+
+		if (ioctl(*fd, PERF_EVENT_IOC_PERIOD, &value))
+			return op_error_sys(errno, "cannot change the rate of %s on CPU %u",
+					    event->name, lane->cpu);
+		event++;
+	}
 	return NULL;
 }
 

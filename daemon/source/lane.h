@@ -37,6 +37,7 @@ struct op_lane {
 	pthread_mutex_t lock; // guards the draining of rings, and what that reads and writes
 	struct op_channel channels[OP_CHANNEL_COUNT];
 	struct op_map layouts; // by the kernel's id of an event
+	uint32_t slowdown; // of the samples in the ring
 	struct op_queue queue;
 };
 
@@ -59,6 +60,8 @@ OP_CHECK struct op_error *op_lane_add_event(struct op_lane *lane,
 void op_lane_close_events(struct op_lane *lane);
 // Starts or pauses the events that take samples.
 OP_CHECK struct op_error *op_lane_enable(struct op_lane *lane, bool on);
+// Multiplies the planned periods by `factor`. The events must be paused, and on no one thread.
+OP_CHECK struct op_error *op_lane_slow_down(struct op_lane *lane, uint32_t factor);
 
 // Appends every record that has arrived, and adds to `lost` what was lost since the last call.
 void op_lane_collect(struct op_lane *lane, op_queued_vector *out, uint64_t lost[OP_CHANNEL_COUNT]);

@@ -92,6 +92,8 @@ static struct op_error *follow_cpu(const struct perf_source *source, struct op_l
 
 	if (error)
 		return error->code == ENODEV ? NULL : op_take(&error);
+	if (lane->slowdown > 1)
+		OP_TRY(op_lane_slow_down(lane, lane->slowdown));
 	if (lane->has_reader)
 		OP_TRY(op_lane_start_reader(lane));
 	return source->enabled ? op_lane_enable(lane, true) : NULL;
@@ -232,6 +234,20 @@ static struct op_error *enable(struct op_source *base, bool on)
 	return NULL;
 }
 
+static struct op_error *slow_down(struct op_source *base, uint32_t factor)
+{
+	struct perf_source *source = (struct perf_source *)base;
+
+	op_vector_each(lane, &source->lanes) {
+		op_auto(op_error) struct op_error *error =
+			op_lane_enable(*lane, false) ?: op_lane_slow_down(*lane, factor);
+
+		OP_TRY(op_lane_enable(*lane, source->enabled));
+		OP_TRY(op_take(&error));
+	}
+	return NULL;
+}
+
 static void free_lanes(op_lanes *lanes)
 {
 	op_vector_each(lane, lanes)
@@ -328,6 +344,7 @@ struct op_error *op_perf_source_open(const struct op_perf_options *options, op_s
 						    .next = next,
 						    .enable = enable,
 						    .cpu_time = update_cpu_time,
+						    .slow_down = slow_down,
 						    .free = free_source };
 	struct perf_source *perf = op_new(struct perf_source);
 	op_auto(op_source) struct op_source *base = &perf->base;

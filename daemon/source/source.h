@@ -85,6 +85,9 @@ struct op_source_type {
 	// The CPU time that the profiled processes have used while it was enabled.
 	uint64_t (*cpu_time)(struct op_source *source);
 	void (*free)(struct op_source *source);
+	// Samples once where it was asked to sample `factor` times, with periods to match. Only for
+	// the whole system.
+	struct op_error *(*slow_down)(struct op_source *source, uint32_t factor);
 };
 
 // The first member of each source's own struct.

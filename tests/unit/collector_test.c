@@ -3,6 +3,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/jit/log_writer.h"
 #include "pp/model/load.h"
 #include "pp/report/header.h"
 #include "tests/unit/unit.h"
@@ -16,6 +17,7 @@ static struct {
 	OP_VECTOR(struct op_trace) script;
 	size_t next;
 	struct op_mapping program; // the code of this test
+	size_t limits[OP_RESOURCE_COUNT];
 	struct op_profile *profile;
 } run;
 
@@ -116,6 +118,7 @@ static void play(void)
 						.no_kernel_symbols = true };
 	op_auto(op_collector) struct op_collector *collector = NULL;
 
+	memcpy(options.limits, run.limits, sizeof(run.limits));
 	assert_ok(op_collector_new(&options, &source, &collector));
 	assert_ok(op_collector_begin_slice(collector));
 	op_collector_step(collector);
@@ -217,6 +220,80 @@ UNIT_TEST(loss_and_throttling_reach_the_report)
 	assert_non_null(strstr(lines.items[2], "3 samples, 5 lost, 2 throttled"));
 }
 
+static size_t notices_with(const char *text)
+{
+	size_t count = 0;
+
+	op_vector_each(notice, &run.profile->recording.notices)
+		count += strstr(notice->text, text) != NULL;
+	return count;
+}
+
+// The flood's processes do not exist, so they are another user's than this one.
+static void play_beside_flood(void)
+{
+	sample(getpid(), FAR, 5);
+	play();
+	assert_int_equal(named(), 5);
+}
+
+UNIT_TEST(a_flood_of_processes_spares_other_users)
+{
+	run.limits[OP_RESOURCE_TASKS] = 100;
+	start_program(getpid(), FAR);
+	for (uint32_t i = 0; i < 3000; i++)
+		start_program(PARENT + i, FAR);
+	play_beside_flood();
+	assert_int_equal(notices_with("100 processes and threads was reached; an unknown user"), 1);
+	assert_int_equal(notices_with("was reached"), 1);
+}
+
+UNIT_TEST(a_flood_of_mappings_spares_a_larger_process_of_another_user)
+{
+	run.limits[OP_RESOURCE_MAPPINGS] = 200;
+	start_program(getpid(), FAR);
+	for (uint64_t i = 2; i < 50; i++)
+		cover_program(getpid(), i * FAR);
+	for (uint32_t i = 0; i < 3000; i++)
+		cover_program(PARENT + i / 10, (1 + i % 10) * FAR);
+	play_beside_flood();
+	assert_int_equal(notices_with("200 executable mappings was reached; an unknown user"), 1);
+	assert_int_equal(notices_with("was reached"), 1);
+}
+
+UNIT_TEST(a_flood_of_log_records_meets_the_limit)
+{
+	struct op_log_writer *log =
+		op_log_writer_open(&(struct op_log_options){ .directory = run.directory });
+	op_auto(op_buffer) struct op_buffer chunk = { 0 };
+
+	run.limits[OP_RESOURCE_CODE] = 100;
+	op_log_chunk_begin(&chunk);
+	for (uint64_t i = 1; i < 200; i++)
+		op_code_put(&chunk, &(struct op_code){ .address = i, .size = 1, .name = "flood" });
+	assert_true(op_log_write_chunk(log, &chunk));
+	start_program(PARENT, FAR);
+	sample(getpid(), 0, 2);
+	sample(PARENT, FAR, 3);
+	play();
+	op_log_writer_free(log);
+	assert_int_equal(named(), 5);
+	assert_int_equal(notices_with("100 pieces of generated code was reached"), 1);
+}
+
+UNIT_TEST(a_flood_of_notices_hides_no_other_kind)
+{
+	run.limits[OP_RESOURCE_TASKS] = 10;
+	for (uint32_t i = 0; i < 150; i++)
+		add(OP_TRACE_MAPPING, PARENT + i)->mapping = (struct op_mapping){
+			.start = FAR, .size = 4096, .inode = 1, .path = "/missing/1-1-1.jprof"
+		};
+	play();
+	assert_int_equal(notices_with("ignoring a JIT log"), 100);
+	assert_int_equal(notices_with("are left out"), 1);
+	assert_int_equal(notices_with("was reached"), 1);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -227,6 +304,10 @@ int main(void)
 		CASE(a_lost_mapping_is_repaired),
 		CASE(repair_works_when_the_exit_of_the_only_known_thread_was_lost),
 		CASE(a_reused_pid_whose_fork_was_lost_gets_no_old_names),
+		CASE(a_flood_of_processes_spares_other_users),
+		CASE(a_flood_of_mappings_spares_a_larger_process_of_another_user),
+		CASE(a_flood_of_log_records_meets_the_limit),
+		CASE(a_flood_of_notices_hides_no_other_kind),
 		CASE(loss_and_throttling_reach_the_report),
 	};
 
