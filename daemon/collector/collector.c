@@ -139,7 +139,7 @@ static void open_slice(struct op_collector *collector, struct op_slice_place pla
 {
 	const struct op_collector_options *options = collector->context.options;
 
-	op_slice_open(&collector->context.slice, place);
+	op_slice_begin(&collector->context.slice, place);
 	op_images_begin_slice(collector->context.images);
 	if (options->memory_period)
 		start_memory_trace(collector);

@@ -186,6 +186,17 @@ void op_process_end_thread(struct op_process *process, uint32_t tid, uint64_t ti
 			process->running_tid = slot->key;
 }
 
+void op_process_follow_thread(struct op_process *process, uint32_t tid)
+{
+	const struct op_thread *thread = op_process_thread(process, tid);
+
+	if (!tid || (thread && thread->ended))
+		return;
+	if (!thread)
+		op_process_add_thread(process, tid, 0, "");
+	process->running_tid = tid;
+}
+
 void op_process_forget_threads(struct op_process *process, uint64_t time)
 {
 	op_auto(op_vector) op_u32_vector gone = { 0 };

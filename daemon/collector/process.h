@@ -99,6 +99,8 @@ struct op_thread *op_process_inner_thread(const struct op_process *process, uint
 struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid, uint64_t start,
 					const char *comm);
 void op_process_end_thread(struct op_process *process, uint32_t tid, uint64_t time);
+// After lost records, the threads that we know may all be gone. A sampled one is not.
+void op_process_follow_thread(struct op_process *process, uint32_t tid);
 // Frees the threads that ended before `time`.
 void op_process_forget_threads(struct op_process *process, uint64_t time);
 // The thread as a sample file names it. The result lasts until the thread next changes.

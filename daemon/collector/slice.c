@@ -103,7 +103,7 @@ struct op_error *op_slice_prepare(struct op_slice *slice, uint64_t start,
 	return NULL;
 }
 
-void op_slice_open(struct op_slice *slice, struct op_slice_place place)
+void op_slice_begin(struct op_slice *slice, struct op_slice_place place)
 {
 	slice->path = place.path;
 	slice->dir = place.dir;

@@ -39,7 +39,7 @@ struct op_slice_place {
 OP_CHECK struct op_error *op_slice_prepare(struct op_slice *slice, uint64_t start,
 					   struct op_slice_place *place);
 // Takes the place. No slice may be open.
-void op_slice_open(struct op_slice *slice, struct op_slice_place place);
+void op_slice_begin(struct op_slice *slice, struct op_slice_place place);
 void op_slice_close(struct op_slice *slice);
 void op_slice_release(struct op_slice *slice);
 

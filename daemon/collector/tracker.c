@@ -305,18 +305,6 @@ static struct op_process *repair(struct op_tracker *tracker, struct op_process *
 	return process;
 }
 
-// After lost records, the threads that we know may all be gone. A sampled one is not.
-static void follow_thread(struct op_process *process, uint32_t tid)
-{
-	const struct op_thread *thread = op_process_thread(process, tid);
-
-	if (!tid || (thread && thread->ended))
-		return;
-	if (!thread)
-		op_process_add_thread(process, tid, 0, "");
-	process->running_tid = tid;
-}
-
 // Now and then, a process that runs code we know nothing of gets another look.
 static struct op_process *look_again(struct op_tracker *tracker, struct op_process *process,
 				     const struct op_trace *trace)
@@ -329,7 +317,7 @@ static struct op_process *look_again(struct op_tracker *tracker, struct op_proce
 	if (process->ended || process->scanned > trace->time)
 		return process;
 	if (process->stale) {
-		follow_thread(process, trace->tid);
+		op_process_follow_thread(process, trace->tid);
 		return repair(tracker, process);
 	}
 	if (trace->sample.in_kernel || trace->time - process->scanned < RESCAN_INTERVAL)

@@ -32,7 +32,8 @@ static uint64_t millihertz(const struct oprofiled_recorder *recorder)
 {
 	op_vector_each(event, &recorder->events)
 		if (event->info.frequency)
-			return event->info.frequency * 1000;
+			return event->info.frequency * 1000 /
+			       op_collector_slowdown(recorder->collector);
 	return 0;
 }
 

@@ -259,6 +259,23 @@ static void warn_of_loss(const struct op_profile *profile)
 		op_cli_say("warning: %s", *sentence);
 }
 
+// Those about the whole recording are counted apart, so that one process's cannot hide them.
+static void warn_of_notices(const struct op_recording *recording)
+{
+	size_t seen[2] = { 0, 0 };
+	size_t hidden = 0;
+
+	op_vector_each(notice, &recording->notices) {
+		if (seen[op_equal(notice->topic, "rate") || op_equal(notice->topic, "limit") ||
+			 op_equal(notice->topic, "gap")]++ < WARNINGS_SHOWN)
+			op_cli_say("warning: %s", notice->text);
+		else
+			hidden++;
+	}
+	if (hidden)
+		op_cli_say("warning: and %zu more notices", hidden);
+}
+
 static void warn(const struct op_profile *profile)
 {
 	size_t count = profile->warnings.count;
@@ -267,11 +284,7 @@ static void warn(const struct op_profile *profile)
 		op_cli_say("warning: %s", profile->warnings.items[i]);
 	if (count > WARNINGS_SHOWN)
 		op_cli_say("warning: and %zu more like these", count - WARNINGS_SHOWN);
-	count = profile->recording.notices.count;
-	for (size_t i = 0; i < OP_MIN(count, WARNINGS_SHOWN); i++)
-		op_cli_say("warning: %s", profile->recording.notices.items[i].text);
-	if (count > WARNINGS_SHOWN)
-		op_cli_say("warning: and %zu more notices", count - WARNINGS_SHOWN);
+	warn_of_notices(&profile->recording);
 	warn_of_loss(profile);
 	op_each_id(id,
 		   &profile->events) if (profile->samples.count && !profile->events.items[id].count)
