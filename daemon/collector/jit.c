@@ -291,7 +291,8 @@ void op_jit_end(struct op_jit *jit, const struct op_live_code *live)
 static void stop_following(struct op_collector_context *context, struct followed *followed)
 {
 	op_code_source_free(followed->source);
-	if (followed->log && context->options->remove_logs && context->log_dir)
+	if (followed->log && context->options->remove_logs && context->log_dir &&
+	    !(followed->replaced && op_log_dir_remove_segment(context->log_dir, followed->log)))
 		op_spent_logs_add(&context->spent_logs, context->log_dir, followed->log);
 	op_map_cleanup(&followed->methods);
 	free(followed->log);

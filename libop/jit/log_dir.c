@@ -101,8 +101,8 @@ static bool has_log_header(int fd)
 	       op_file_header_parse(header, &kind, &version) && kind == OP_FILE_LOG;
 }
 
-// Whether this is a log that nobody writes or reads, last written before the given time.
-static bool is_removable(int dir, const char *name, uint64_t before)
+// Whether this is a log that nobody writes, last written before the given time.
+static bool is_removable(int dir, const char *name, uint64_t before, bool spare_if_read)
 {
 	op_auto_close int fd = -1;
 	struct stat opened;
@@ -114,7 +114,7 @@ static bool is_removable(int dir, const char *name, uint64_t before)
 		op_open_regular(dir, name, O_NOFOLLOW, &fd, &opened);
 	// The header comes first: locking a file without one could get in its writer's way.
 	if (error || !has_log_header(fd) || flock(fd, LOCK_SH | LOCK_NB) ||
-	    op_log_is_locked(fd, OP_LOG_LOCK_READING, F_WRLCK))
+	    (spare_if_read && op_log_is_locked(fd, OP_LOG_LOCK_READING, F_WRLCK)))
 		return false;
 	// Only now that the writer is known to be gone is the time final.
 	return !fstatat(dir, name, &named, AT_SYMLINK_NOFOLLOW) && named.st_dev == opened.st_dev &&
@@ -124,7 +124,12 @@ static bool is_removable(int dir, const char *name, uint64_t before)
 
 bool op_log_dir_remove_closed(struct op_log_dir *dir, const char *name)
 {
-	return is_removable(dir->fd, name, ANY_TIME) && !unlinkat(dir->fd, name, 0);
+	return is_removable(dir->fd, name, ANY_TIME, true) && !unlinkat(dir->fd, name, 0);
+}
+
+bool op_log_dir_remove_segment(struct op_log_dir *dir, const char *name)
+{
+	return is_removable(dir->fd, name, ANY_TIME, false) && !unlinkat(dir->fd, name, 0);
 }
 
 bool op_log_dir_has(const struct op_log_dir *dir, const char *name)
@@ -178,7 +183,7 @@ struct op_error *op_log_dir_sweep(const char *path, const struct op_log_sweep *s
 	op_vector_each(name, &names) {
 		op_auto(op_error) struct op_error *failure = NULL;
 
-		if (!is_removable(dir, *name, OP_MIN(old_before, handled)))
+		if (!is_removable(dir, *name, OP_MIN(old_before, handled), true))
 			continue;
 		if (!sweep->dry_run && unlinkat(dir, *name, 0) && errno != ENOENT)
 			failure = op_error_sys(errno, "cannot remove %s/%s", path, *name);

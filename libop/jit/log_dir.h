@@ -19,6 +19,8 @@ uint64_t op_log_dir_handled(const char *path);
 // Removes one log, whatever its age, if it is closed and nobody reads it: free its source first.
 // `name` has no directory part. Returns whether the log was removed.
 bool op_log_dir_remove_closed(struct op_log_dir *dir, const char *name);
+// The same for a segment that a later one has replaced. Its other readers keep it open.
+bool op_log_dir_remove_segment(struct op_log_dir *dir, const char *name);
 bool op_log_dir_has(const struct op_log_dir *dir, const char *name);
 // Gives up the claim.
 void op_log_dir_free(struct op_log_dir *dir);

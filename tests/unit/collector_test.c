@@ -242,7 +242,7 @@ UNIT_TEST(a_flood_of_processes_spares_other_users)
 	run.limits[OP_RESOURCE_TASKS] = 100;
 	start_program(getpid(), FAR);
 	for (uint32_t i = 0; i < 3000; i++)
-		start_program(PARENT + i, FAR);
+		add(OP_TRACE_FORK, CHILD + i)->fork = (struct op_trace_fork){ PARENT, PARENT };
 	play_beside_flood();
 	assert_int_equal(notices_with("100 processes and threads was reached; an unknown user"), 1);
 	assert_int_equal(notices_with("was reached"), 1);
