@@ -39,6 +39,15 @@ static struct op_error *flush(struct cutter *cutter)
 				      op_slice_file_kind(cutter->name), &cutter->records);
 }
 
+// Frees the error. A file that cannot be read is left out, as in a report.
+static bool is_unreadable(struct op_error *error)
+{
+	bool failed = error;
+
+	op_error_free(error);
+	return failed;
+}
+
 static void drain(struct cutter *cutter)
 {
 	op_sample_writer_drain(cutter->samples, &cutter->records);
@@ -130,7 +139,9 @@ static struct op_error *cut_samples(struct cutter *cutter)
 							  .table_end = end_table };
 	op_auto(op_error) struct op_error *damage = NULL;
 
-	OP_TRY(op_sample_file_read(cutter->slice.dir, cutter->name, &visitor, cutter, &damage));
+	if (is_unreadable(op_sample_file_read(cutter->slice.dir, cutter->name, &visitor, cutter,
+					      &damage)))
+		return NULL;
 	return op_take(&cutter->error);
 }
 
@@ -166,8 +177,10 @@ static struct op_error *copy_records(struct cutter *cutter)
 	struct op_clock_anchor anchor;
 	struct op_progress progress;
 
-	OP_TRY(op_open_regular(cutter->slice.dir, cutter->name, 0, &fd, NULL));
-	OP_TRY(op_chunk_reader_init(&file, fd, cutter->name, op_slice_file_kind(cutter->name)));
+	if (is_unreadable(op_open_regular(cutter->slice.dir, cutter->name, 0, &fd, NULL)) ||
+	    is_unreadable(op_chunk_reader_init(&file, fd, cutter->name,
+					       op_slice_file_kind(cutter->name))))
+		return NULL;
 	for (struct op_record record; op_chunk_reader_record(&file, &record);) {
 		if (cutter->records.size >= CHUNK_SIZE)
 			OP_TRY(flush(cutter));
@@ -251,7 +264,8 @@ static struct op_error *cut_memory(struct cutter *cutter)
 		return NULL;
 	struct op_time_range kept =
 		op_range_on_clock(cutter->range, cutter->slice.anchors.items[0]);
-	OP_TRY(op_memory_file_read(&file, cutter->slice.dir, cutter->name));
+	if (is_unreadable(op_memory_file_read(&file, cutter->slice.dir, cutter->name)))
+		return NULL;
 	op_memory_file_clip(&file, kept.from, kept.to);
 	if (!file.start)
 		return NULL;
@@ -281,7 +295,8 @@ static struct op_error *cut_files(struct cutter *cutter)
 		else if (kind != OP_FILE_SAMPLES && kind != OP_FILE_ANY)
 			OP_TRY(copy_records(cutter));
 	}
-	return NULL;
+	// Retention may have taken the files that could not be read.
+	return access(cutter->slice.path, F_OK) ? op_error_sys(errno, "cannot read it") : NULL;
 }
 
 struct op_error *op_cut_slice(const char *path, struct op_time_range range, const char *session)

@@ -130,6 +130,13 @@ def test_a_cut_keeps_times_and_figures(shell, store):
     assert as_json(shell, "--session-dir=cut", *inner) == as_json(shell, *inner)
 
 
+def test_a_cut_leaves_out_a_damaged_file(shell, store):
+    (min(store.iterdir()) / "shared.ops").write_bytes(b"not a sample file at all")
+    assert "shared.ops" in shell.run("opsession", "merge", "-o", "cut", "--to=+15m",
+                                     "current").stderr
+    assert shell.report("--session-dir=cut").total == 6000
+
+
 def test_a_cut_keeps_generated_code_and_the_memory_trace(shell, workloads, any_jdk):
     classes = workloads.java("Retain.java", any_jdk)
     shell.run("operf", "--memory=50", any_jdk.java, "-Xcomp", "-XX:TieredStopAtLevel=1", "-cp",
