@@ -281,6 +281,22 @@ UNIT_TEST(a_flood_of_log_records_meets_the_limit)
 	assert_int_equal(notices_with("100 pieces of generated code was reached"), 1);
 }
 
+UNIT_TEST(logs_and_open_images_meet_their_limits)
+{
+	struct op_log_options where = { .directory = run.directory };
+	struct op_log_writer *logs[] = { op_log_writer_open(&where), op_log_writer_open(&where) };
+
+	run.limits[OP_RESOURCE_LOGS] = run.limits[OP_RESOURCE_IMAGES] = 1;
+	sample(getpid(), 0, 2);
+	sample(getpid(), (uintptr_t)getppid - (uintptr_t)fetch, 1);
+	play();
+	op_log_writer_free(logs[0]);
+	op_log_writer_free(logs[1]);
+	assert_int_equal(named(), 2);
+	assert_int_equal(notices_with("1 JIT logs was reached; user"), 1);
+	assert_int_equal(notices_with("1 open images was reached; user"), 1);
+}
+
 UNIT_TEST(a_flood_of_notices_hides_no_other_kind)
 {
 	run.limits[OP_RESOURCE_TASKS] = 10;
@@ -307,6 +323,7 @@ int main(void)
 		CASE(a_flood_of_processes_spares_other_users),
 		CASE(a_flood_of_mappings_spares_a_larger_process_of_another_user),
 		CASE(a_flood_of_log_records_meets_the_limit),
+		CASE(logs_and_open_images_meet_their_limits),
 		CASE(a_flood_of_notices_hides_no_other_kind),
 		CASE(loss_and_throttling_reach_the_report),
 	};
