@@ -37,6 +37,10 @@ def test_daemon_names_jvms_of_two_users_then_cleaner_takes_closed_logs(shell, da
 
     living.wait()
     daemon.control("--shutdown")
-    shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
-    assert [path.name for path in daemon.logs.glob("[!.]*")] == ["notes.txt"]
+
+    def only_the_notes_survive_cleaning():
+        shell.run("opjitclean", f"--dir={daemon.logs}", "--older-than=0s")
+        return [path.name for path in daemon.logs.glob("[!.]*")] == ["notes.txt"]
+
+    wait_until(only_the_notes_survive_cleaning, "the machine's other collectors to let go")
     assert daemon.report().find(r"SelfTimed\.half", rf"^{living.pid}\.jo$")
