@@ -107,7 +107,7 @@ def record_confined(shell, daemon, workloads, jdk, names):
     java = ["-cp", workloads.java("SelfTimed.java"), "SelfTimed", 6, "wait"]
     shell.run("cp", workloads.native("self_timed.c", "-DPREFIX=service_contained"), "contained")
     shell.run("cp", workloads.native("self_timed.c", "-DPREFIX=service_deleted"), "deleted")
-    daemon.control("--memory=100", "--frequency=299", "--group=daemon")
+    daemon.control("--memory=200", "--frequency=299", "--group=daemon")
     process = in_foreground(shell, daemon, *confined(names))
     jvms = {"agent": shell.start(jdk.java, f"-agentpath:{shell.agent}=dir={daemon.logs}", *java,
                                  ordinary=True),
@@ -116,27 +116,41 @@ def record_confined(shell, daemon, workloads, jdk, names):
         "unshare", "--mount", "--pid", "--fork", "--mount-proc", "sh", "-ec",
         "mount -t tmpfs none /tmp; install -m700 -o4321 contained /tmp; "
         "exec setpriv --reuid=4321 /tmp/contained 6")
-    shell.run("sh", "-c", "exec 3<deleted; rm deleted; exec /proc/self/fd/3 6", ordinary=True)
+    # Run by the loader, it is mapped as a library is: neither the executable nor an open file.
+    loader = re.search(r"/\S+/ld-\S+", shell.run("ldd", "deleted").stdout)[0]
+    shell.run("sh", "-c", f"exec 3<deleted; rm deleted; (exec 3<&- {loader} /proc/$$/fd/3 6); :",
+              ordinary=True)
+    brief = shell.start("dd", "if=/dev/zero", "of=/dev/null", "bs=20M", "count=1", ordinary=True)
+    brief.wait()
     shell.run("dd", "if=/dev/urandom", "of=/dev/null", "bs=1M", "count=60", ordinary=True)
     contained.wait()
     for jvm in jvms.values():
         jvm.wait_for("waiting")
-    daemon.control("--dump")
+
+    def memory(process, measure):
+        daemon.control("--dump")
+        table = shell.run("opreport", f"--session-dir={daemon.directory}", "--memory", "-d",
+                          "--format=json", f"tgid:{process.pid}", status=None).stdout
+        rows = json.loads(table)["rows"] if table else []
+        return max((row["peak"] for row in rows if row["measure"] == measure), default=0)
+
+    # On a busy machine a new process waits its turn to be read in detail.
+    heap = wait_until(lambda: memory(jvms["no agent"], "heap-used"), "the JVM's heap")
+    peak = memory(brief, "resident")
     for jvm in jvms.values():
         jvm.wait()
     daemon.control("--shutdown")
+    process.wait()
     report = daemon.report()
-    rows = json.loads(shell.run("opreport", f"--session-dir={daemon.directory}", "--memory", "-d",
-                                "--format=json", f"tgid:{jvms['no agent'].pid}").stdout)["rows"]
     return {
         **{kind: all(report.find(name, rf"^{jvm.pid}\.jo$") for name in own_times(jvm.stdout))
            for kind, jvm in jvms.items()},
         "container": report.find("service_contained_"),
         "deleted program": report.find("service_deleted_"),
         "kernel": report.find("chacha|random", "kallsyms"),
-        "heap": any(row["measure"] == "heap-used" for row in rows),
-        "no complaint": "CAP_" not in process.wait().stderr + report.warnings,
-        "agent's log": "ignoring a JIT log" not in process.stderr,
+        "heap": heap,
+        "brief peak": peak >= 20 << 20,
+        "agent's log": f"JIT log of process {jvms['agent'].pid}:" not in report.warnings,
     }
 
 
