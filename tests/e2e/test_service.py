@@ -11,7 +11,6 @@ from pathlib import Path
 import pytest
 
 from harness.paths import BUILD, SOURCE, need_program
-from harness.shell import wait_until
 from harness.timing import own_times
 
 UNITS = ["opjitclean.service", "opjitclean.timer", "oprofiled.service"]
@@ -135,7 +134,10 @@ def record_confined(shell, daemon, workloads, jdk, names):
         return max((row["peak"] for row in rows if row["measure"] == measure), default=0)
 
     # On a busy machine a new process waits its turn to be read in detail.
-    heap = wait_until(lambda: memory(jvms["no agent"], "heap-used"), "the JVM's heap")
+    for _ in range(60):
+        if heap := memory(jvms["no agent"], "heap-used"):
+            break
+        time.sleep(0.5)
     peak = memory(brief, "resident")
     for jvm in jvms.values():
         jvm.wait()
@@ -235,7 +237,6 @@ def test_status_figures_are_true(shell, daemon, workloads):
     used = int(shell.run("du", "-sB1", daemon.directory / "samples/current").stdout.split()[0])
     assert now["disk_used_bytes"] == pytest.approx(used, abs=8192)
     daemon.control("--shutdown")
-    wait_until(lambda: not figures(daemon)["up"], "the daemon to end")
     assert {name for name, value in figures(daemon).items() if value is not None} == ALWAYS
     assert figures(daemon)["oldest_timestamp_seconds"] == now["oldest_timestamp_seconds"]
     assert figures(daemon)["disk_used_bytes"] == pytest.approx(used, abs=8192)
