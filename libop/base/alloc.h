@@ -47,10 +47,12 @@ static inline void op_pointer_cleanup(void *pointer)
 	free(*(void **)pointer);
 }
 
-static inline void op_descriptor_cleanup(const int *fd)
+// Leaves -1, so that a second call cannot close whatever has since got the number.
+static inline void op_descriptor_cleanup(int *fd)
 {
 	if (*fd >= 0)
 		close(*fd);
+	*fd = -1;
 }
 
 // Makes op_auto(name) work on a "struct name *" that name_free() releases.
