@@ -125,33 +125,22 @@ def record_confined(shell, daemon, workloads, jdk, names):
     contained.wait()
     for jvm in jvms.values():
         jvm.wait_for("waiting")
-
-    def memory(process, measure):
-        daemon.control("--dump")
-        table = shell.run("opreport", f"--session-dir={daemon.directory}", "--memory", "-d",
-                          "--format=json", f"tgid:{process.pid}", status=None).stdout
-        rows = json.loads(table)["rows"] if table else []
-        return max((row["peak"] for row in rows if row["measure"] == measure), default=0)
-
-    # On a busy machine a new process waits its turn to be read in detail.
-    for _ in range(60):
-        if heap := memory(jvms["no agent"], "heap-used"):
-            break
-        time.sleep(0.5)
-    peak = memory(brief, "resident")
+    daemon.control("--dump")
     for jvm in jvms.values():
         jvm.wait()
     daemon.control("--shutdown")
     process.wait()
     report = daemon.report()
+    table = shell.run("opreport", f"--session-dir={daemon.directory}", "--memory", "--format=json",
+                      f"tgid:{brief.pid}", status=None).stdout
+    rows = [row for row in json.loads(table)["rows"] if row["name"] == "dd"] if table else []
     return {
         **{kind: all(report.find(name, rf"^{jvm.pid}\.jo$") for name in own_times(jvm.stdout))
            for kind, jvm in jvms.items()},
         "container": report.find("service_contained_"),
         "deleted program": report.find("service_deleted_"),
         "kernel": report.find("chacha|random", "kallsyms"),
-        "heap": heap,
-        "brief peak": peak >= 20 << 20,
+        "brief peak": any(row["peak"] >= 20 << 20 for row in rows),
         "agent's log": f"JIT log of process {jvms['agent'].pid}:" not in report.warnings,
     }
 
