@@ -48,6 +48,7 @@ struct op_collector {
 
 	// Of a continuous recording.
 	uint64_t slice_due; // when the open slice should end
+	uint64_t closing_round; // in which op_collector_end_slice() last closed one
 	int reserve;
 	struct op_error *outage; // why no slice is open, though one should be
 	uint64_t outage_start;
@@ -80,14 +81,13 @@ struct op_error *op_collector_new(const struct op_collector_options *options,
 				  struct op_source *source, struct op_collector **result)
 {
 	op_auto(op_collector) struct op_collector *collector = op_new(struct op_collector);
-	op_auto_free char *log_dir = op_format("%s/" OP_LOG_DIR, options->session_dir);
 	struct op_collector_context *context = &collector->context;
 
 	collector->source = source;
 	collector->reserve = -1;
 	context->stack_tops = &source->tops;
 	context->options = context->slice.options = options;
-	OP_TRY(op_log_dir_open(log_dir, &context->log_dir));
+	OP_TRY(op_collector_reclaim_logs(collector));
 	OP_TRY(op_images_new(&context->slice, &context->images));
 	OP_TRY(op_kernel_frames_new(&context->slice, context->images, &context->kernel));
 	context->outputs =
@@ -165,17 +165,46 @@ static void end_outage(struct op_collector *collector)
 	collector->dropped = 0;
 }
 
-struct op_error *op_collector_begin_slice(struct op_collector *collector)
+static struct op_error *begin_slice(struct op_collector *collector)
 {
-	const struct op_collector_options *options = collector->context.options;
+	struct op_collector_context *context = &collector->context;
+	const struct op_collector_options *options = context->options;
+	// The source has kept what came since the last slice ended.
+	bool abuts = options->slice_length && context->round &&
+		     context->round == collector->closing_round;
 	struct op_slice_place place;
 
 	if (options->slice_length && collector->reserve < 0)
 		OP_TRY(op_reserve_take(options->session_dir, &collector->reserve));
-	OP_TRY(op_slice_prepare(&collector->context.slice, op_now(), &place));
+	OP_TRY(op_slice_prepare(&context->slice, abuts ? context->horizon : op_now(), &place));
 	open_slice(collector, place);
 	end_outage(collector);
-	collector->cpu_time = collector->source->type->cpu_time(collector->source);
+	if (!abuts)
+		collector->cpu_time = collector->source->type->cpu_time(collector->source);
+	return NULL;
+}
+
+struct op_error *op_collector_begin_slice(struct op_collector *collector)
+{
+	struct op_error *error = begin_slice(collector);
+
+	if (error && collector->context.options->slice_length && !collector->outage) {
+		collector->outage = op_error_new("%s", error->message);
+		collector->outage->code = error->code;
+		collector->outage_start = op_now();
+	}
+	return error;
+}
+
+struct op_error *op_collector_reclaim_logs(struct op_collector *collector)
+{
+	op_auto_free char *path =
+		op_format("%s/" OP_LOG_DIR, collector->context.options->session_dir);
+	struct op_log_dir *fresh = NULL;
+
+	OP_TRY(op_log_dir_open(path, &fresh));
+	op_log_dir_cleanup(&collector->context.log_dir);
+	collector->context.log_dir = fresh;
 	return NULL;
 }
 
@@ -322,6 +351,7 @@ static struct op_error *next_slice(struct op_collector *collector)
 	uint64_t due = collector->slice_due;
 	struct op_slice_place place;
 
+	OP_TRY(op_reserve_check_room(collector->context.slice.path));
 	OP_TRY(last_flush(collector, boundary, false));
 	OP_TRY(op_slice_prepare(&collector->context.slice, boundary, &place));
 	convert(collector);
@@ -362,6 +392,8 @@ void op_collector_step(struct op_collector *collector)
 		failure = next_slice(collector);
 	} else if (now >= collector->next_flush) {
 		failure = flush(collector, collector->context.horizon, false);
+		if (!failure && collector->slice_due && collector->context.slice.path)
+			failure = op_reserve_check_room(collector->context.slice.path);
 	} else if (now >= collector->next_naming) {
 		collector->next_naming = now + NAMING_INTERVAL;
 		op_images_submit(collector->context.images, false);
@@ -408,13 +440,17 @@ struct op_error *op_collector_dump(struct op_collector *collector)
 	catch_up(collector);
 	if (slice->memory_trace)
 		op_memory_trace_sync(slice->memory_trace);
-	OP_TRY(flush(collector, collector->context.horizon, true));
+	OP_TRY(flush(collector, collector->context.horizon, false));
 	convert(collector);
-	for (attend_converter(collector); op_converter_is_busy(&collector->converter);
+	for (attend_converter(collector); op_converter_is_busy(&collector->converter) ||
+					  op_images_are_being_named(collector->context.images);
 	     attend_converter(collector)) {
 		op_sleep(SOON * OP_MILLISECOND);
 		take_in(collector);
 	}
+	// The naming thread's warnings are part of what a report should see.
+	op_images_collect(collector->context.images, false);
+	op_slice_write(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);
 	return NULL;
 }
 
@@ -437,6 +473,7 @@ struct op_error *op_collector_end_slice(struct op_collector *collector)
 	     attend_converter(collector))
 		op_sleep(OP_MILLISECOND);
 	close_slice(collector);
+	collector->closing_round = collector->context.round;
 	return error;
 }
 

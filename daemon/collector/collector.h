@@ -71,16 +71,20 @@ void op_collector_free(struct op_collector *collector);
 OP_DEFINE_AUTO(op_collector)
 
 // Opens a slice, creating the session if need be. While none is open, processes are followed and
-// samples are dropped.
+// samples are dropped. In a continuous recording, the slice says if a failure left a gap before it.
 OP_CHECK struct op_error *op_collector_begin_slice(struct op_collector *collector);
 // Like op_collector_dump(), then closes the slice. Does nothing if none is open.
 OP_CHECK struct op_error *op_collector_end_slice(struct op_collector *collector);
+
+// Makes and claims the jprof directory again, after it was removed.
+OP_CHECK struct op_error *op_collector_reclaim_logs(struct op_collector *collector);
 
 // Sleeps until there is work, a signal, or an event on one of the caller's descriptors.
 void op_collector_wait(struct op_collector *collector, struct pollfd *fds, size_t count);
 // Handles what has arrived, and writes it out about once a second.
 void op_collector_step(struct op_collector *collector);
-// Returns when everything up to now is on disk, named and converted.
+// Returns when everything up to now is on disk, named and converted. Records are taken in
+// meanwhile.
 OP_CHECK struct op_error *op_collector_dump(struct op_collector *collector);
 
 // The open slice's path, or NULL, and the space that it took at a recent flush.

@@ -406,6 +406,11 @@ void op_images_collect(struct op_images *images, bool wait)
 	op_naming_collect(images->naming, images->slice, wait);
 }
 
+bool op_images_are_being_named(struct op_images *images)
+{
+	return op_naming_is_busy(images->naming);
+}
+
 size_t op_images_open_count(const struct op_images *images)
 {
 	return images->open_count;

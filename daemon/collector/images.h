@@ -64,6 +64,7 @@ void op_images_begin_slice(struct op_images *images);
 void op_images_submit(struct op_images *images, bool all);
 // Passes on the naming thread's warnings. With `wait`, returns when all names are on disk.
 void op_images_collect(struct op_images *images, bool wait);
+bool op_images_are_being_named(struct op_images *images);
 // How many have their `elf`.
 size_t op_images_open_count(const struct op_images *images);
 // Closes what nothing has used for a while, or at once if more than `open_limit` are open.

@@ -206,6 +206,14 @@ void op_naming_begin_slice(struct op_naming *naming, const struct op_slice *slic
 	       (struct job){ .type = BEGIN_SLICE, .dir = fcntl(slice->dir, F_DUPFD_CLOEXEC, 0) });
 }
 
+bool op_naming_is_busy(struct op_naming *naming)
+{
+	pthread_mutex_lock(&naming->lock);
+	bool busy = naming->busy || naming->queue.count;
+	pthread_mutex_unlock(&naming->lock);
+	return busy;
+}
+
 void op_naming_collect(struct op_naming *naming, struct op_slice *slice, bool wait)
 {
 	pthread_mutex_lock(&naming->lock);

@@ -28,5 +28,6 @@ void op_naming_drop_caches(struct op_naming *naming);
 // Directs what follows to the slice that has just been opened.
 void op_naming_begin_slice(struct op_naming *naming, const struct op_slice *slice);
 
+bool op_naming_is_busy(struct op_naming *naming);
 // Turns the warnings so far into the slice's notices. With `wait`, all work is finished first.
 void op_naming_collect(struct op_naming *naming, struct op_slice *slice, bool wait);

@@ -81,15 +81,13 @@ struct op_error *op_slice_prepare(struct op_slice *slice, uint64_t start,
 	op_auto_free char *session = op_session_path(options->session_dir, options->session);
 	struct op_clock_anchor now = read_clocks(slice);
 	// While the offset stands, slices abut on both clocks.
-	uint64_t offset = slice->path && !has_stepped(slice, now) ? slice->wall_clock_offset :
-								    now.wall_time - now.time;
+	uint64_t offset = slice->serial && !has_stepped(slice, now) ? slice->wall_clock_offset :
+								      now.wall_time - now.time;
 	struct op_slice_times times = { start + offset, start + offset };
 
-	if (slice->path)
-		times.order = OP_MAX(times.order, OP_MAX(start + slice->wall_clock_offset,
-							 slice->order + OP_MICROSECOND));
-	else if (options->slice_length)
-		times.order = OP_MAX(times.order, end_of_session(session));
+	if (options->slice_length)
+		times.order =
+			OP_MAX(times.order, slice->serial ? slice->order : end_of_session(session));
 	op_auto_free char *name = op_slice_name_at(times);
 	op_auto_free char *path = op_format("%s/%s", session, name);
 
@@ -108,7 +106,7 @@ void op_slice_begin(struct op_slice *slice, struct op_slice_place place)
 	slice->path = place.path;
 	slice->dir = place.dir;
 	slice->start = place.start.time;
-	slice->order = op_slice_times(place.path).order;
+	slice->order = op_slice_times(place.path).order + OP_MICROSECOND;
 	slice->size = slice->next_measurement = 0;
 	slice->serial++;
 	slice->progress = (struct op_progress){ 0 };
@@ -179,6 +177,8 @@ struct op_error *op_slice_finish_flush(struct op_slice *slice, uint64_t time)
 		measure(slice);
 	else if (has_stepped(slice, now))
 		put_clock_anchor(slice, now);
+	time = OP_MAX(time, slice->start);
+	slice->order = OP_MAX(slice->order, time + slice->wall_clock_offset);
 	progress->time = time;
 	op_progress_put(&slice->info, progress);
 	op_slice_write(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);

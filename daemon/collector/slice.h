@@ -24,7 +24,7 @@ struct op_slice {
 	bool failing;
 
 	uint64_t start;
-	uint64_t order; // the next slice's name must be later than this
+	uint64_t order; // the next slice's name must not sort before this
 	uint64_t size; // on disk
 	uint64_t next_measurement;
 };

@@ -4,6 +4,8 @@ oprofiled_SOURCES = \
 	%D%/background.h \
 	%D%/clients.c \
 	%D%/clients.h \
+	%D%/home.c \
+	%D%/home.h \
 	%D%/main.c \
 	%D%/pusher.c \
 	%D%/pusher.h \

@@ -1,6 +1,9 @@
 #include "daemon/service/recorder.h"
 
+#include <errno.h>
+
 #include "daemon/messages.h"
+#include "daemon/service/home.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
@@ -145,6 +148,8 @@ static void resume(struct oprofiled_recorder *recorder)
 	if (now < recorder->next_attempt)
 		return;
 	recorder->next_attempt = now + RETRY_INTERVAL;
+	if (!oprofiled_home_is_whole(recorder->session_dir))
+		return;
 	op_auto(op_error) struct op_error *error = begin_slice(recorder);
 	if (!error)
 		survey(recorder);
@@ -178,9 +183,14 @@ struct op_error *oprofiled_recorder_start(struct oprofiled_recorder *recorder)
 {
 	if (recorder->sampling)
 		return NULL;
-	OP_TRY(begin_slice(recorder));
+	struct op_error *error = begin_slice(recorder);
+	if (error && error->code != ENOSPC && error->code != EDQUOT) {
+		oprofiled_recorder_let_go(recorder);
+		return error;
+	}
+	op_cli_warn(op_error_remedy(error, "recording begins when there is room"));
 	recorder->sampling = true;
-	struct op_error *error = recorder->source->type->enable(recorder->source, true);
+	error = recorder->source->type->enable(recorder->source, true);
 	if (error)
 		op_cli_warn(oprofiled_recorder_stop(recorder));
 	return error;

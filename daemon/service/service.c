@@ -9,6 +9,7 @@
 #include "daemon/service/background.h"
 #include "daemon/service/clients.h"
 #include "daemon/service/pusher.h"
+#include "daemon/service/home.h"
 #include "daemon/service/recorder.h"
 #include "daemon/service/supervisor.h"
 #include "daemon/service/vitals.h"
@@ -25,6 +26,7 @@ enum { REST_FACTOR = 4 };
 struct service {
 	const char *session_dir;
 	bool foreground;
+	struct oprofiled_home home;
 	int signals;
 	uint64_t started;
 	struct oprofiled_supervisor supervisor;
@@ -142,7 +144,38 @@ static bool handle_signal(struct service *service)
 	return true;
 }
 
-static void serve(struct service *service)
+static struct op_error *refurnish(struct service *service)
+{
+	OP_TRY(oprofiled_home_restore(&service->home, &service->recorder.settings));
+	OP_TRY(op_collector_reclaim_logs(service->recorder.collector));
+	OP_TRY(open_log(service));
+	oprofiled_clients_cleanup(&service->clients);
+	return oprofiled_clients_open(&service->clients, service->session_dir);
+}
+
+// Gives an error only if the directory is now someone else's. Other failures are tried again.
+static struct op_error *keep_house(struct service *service)
+{
+	struct oprofiled_recorder *recorder = &service->recorder;
+	uint64_t size;
+
+	if (!oprofiled_home_needs_repair(&service->home))
+		return NULL;
+	// With no slice open, no other thread creates a file while the umask is changed.
+	bool was_open = op_collector_slice(recorder->collector, &size);
+	if (was_open)
+		oprofiled_recorder_let_go(recorder);
+	op_auto(op_error) struct op_error *error = refurnish(service);
+	if (error && error->code == EBUSY)
+		return op_take(&error);
+	if (!error)
+		oprofiled_log("restored what was removed from %s", service->session_dir);
+	if (was_open)
+		op_cli_warn(oprofiled_recorder_carry_on(recorder, NULL));
+	return NULL;
+}
+
+static struct op_error *serve(struct service *service)
 {
 	for (;;) {
 		struct pollfd fds[1 + OPROFILED_CLIENT_FDS] = { { service->signals, POLLIN, 0 } };
@@ -154,8 +187,9 @@ static void serve(struct service *service)
 		oprofiled_recorder_step(&service->recorder);
 		oprofiled_supervisor_show_life(&service->supervisor);
 		if (fds[0].revents && !handle_signal(service))
-			return;
+			return NULL;
 		serve_clients(service, fds + 1);
+		OP_TRY(keep_house(service));
 	}
 }
 
@@ -217,7 +251,8 @@ static void service_cleanup(struct service *service)
 {
 	op_auto_free char *socket = op_format("%s/" OP_CONTROL_SOCKET, service->session_dir);
 
-	unlink(socket);
+	if (op_session_lock_holder(service->session_dir) == getpid())
+		unlink(socket);
 	oprofiled_clients_cleanup(&service->clients);
 	oprofiled_recorder_cleanup(&service->recorder);
 	op_descriptor_cleanup(&service->signals);
@@ -228,18 +263,18 @@ struct op_error *oprofiled_run(const struct oprofiled_options *options)
 {
 	const char *session_dir = options->session_dir;
 	int ready = -1;
-	int lock; // never closed, so that its release tells opcontrol that the daemon has gone
+	struct oprofiled_home home;
 
 	if (options->foreground)
 		op_cli_fill_standard_descriptors();
 	else
 		OP_TRY(oprofiled_detach(&ready));
 	umask(027);
-	OP_TRY(op_store_create(session_dir));
-	OP_TRY(op_session_lock(session_dir, &lock));
+	OP_TRY(oprofiled_home_take(&home, session_dir));
 	op_auto(service) struct service service = {
 		.session_dir = session_dir,
 		.foreground = options->foreground,
+		.home = home,
 		.signals = -1,
 		.started = op_now(),
 		.supervisor.socket = -1,
@@ -253,7 +288,7 @@ struct op_error *oprofiled_run(const struct oprofiled_options *options)
 	if (!options->foreground)
 		oprofiled_announce_ready(ready);
 	oprofiled_supervisor_tell(&service.supervisor, "READY=1");
-	serve(&service);
+	OP_TRY(serve(&service));
 	oprofiled_supervisor_tell(&service.supervisor, "STOPPING=1");
 	return shut_down(&service);
 }

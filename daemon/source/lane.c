@@ -7,8 +7,11 @@
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "libop/base/clock.h"
 #include "libop/event/machine.h"
 #include "libop/event/open.h"
+
+#define COARSEST_TICK (11 * OP_MILLISECOND) // of the clock that times events
 
 enum {
 	WAKE_UPS_PER_RING = 3,
@@ -237,6 +240,7 @@ struct op_error *op_lane_add_event(struct op_lane *lane, const struct op_planned
 
 void op_lane_close_events(struct op_lane *lane)
 {
+	lane->checked = 0;
 	op_lane_ask_for_losses(lane);
 	for (int kind = 0; kind < OP_CHANNEL_COUNT; kind++) {
 		lane->channels[kind].lost_by_closed_events = lane->channels[kind].lost_when_asked;
@@ -320,6 +324,20 @@ void op_lane_ask_for_losses(struct op_lane *lane)
 		channel->lost_when_asked =
 			channel->lost_by_closed_events + read_events(channel).lost;
 	}
+}
+
+// The tracking event is never paused, so its time stands still only once it is dropped.
+bool op_lane_was_dropped(struct op_lane *lane)
+{
+	const struct op_channel *tracking = &lane->channels[OP_CHANNEL_RECORDS];
+	uint64_t time = read_events(tracking).time_running;
+	uint64_t now = op_now();
+	bool lags = lane->checked &&
+		    time - lane->time_when_checked + COARSEST_TICK < now - lane->checked;
+
+	lane->checked = now;
+	lane->time_when_checked = time;
+	return lags && read_events(tracking).time_running == time;
 }
 
 uint64_t op_lane_time_running(const struct op_lane *lane)

@@ -33,6 +33,8 @@ struct op_lane {
 	size_t queue_limit;
 	pthread_t reader;
 	bool has_reader;
+	uint64_t checked; // when op_lane_was_dropped() last looked
+	uint64_t time_when_checked;
 
 	pthread_mutex_t lock; // guards the draining of rings, and what that reads and writes
 	struct op_channel channels[OP_CHANNEL_COUNT];
@@ -67,5 +69,8 @@ OP_CHECK struct op_error *op_lane_slow_down(struct op_lane *lane, uint32_t facto
 void op_lane_collect(struct op_lane *lane, op_queued_vector *out, uint64_t lost[OP_CHANNEL_COUNT]);
 // Has the next collection include losses that the kernel has yet to announce.
 void op_lane_ask_for_losses(struct op_lane *lane);
+// Whether the kernel has dropped the CPU's own events, as it does for good, and without a word,
+// when the CPU goes offline. Suspend takes all CPUs but one offline.
+bool op_lane_was_dropped(struct op_lane *lane);
 // How long the tracked threads, or those of the cgroup, have run on this CPU.
 uint64_t op_lane_time_running(const struct op_lane *lane);

@@ -79,11 +79,16 @@ static bool contains(const op_u32_vector *cpus, uint32_t wanted)
 }
 
 // The kernel drops a CPU's own events for good when it goes offline.
-static struct op_error *follow_cpu(const struct perf_source *source, struct op_lane *lane,
-				   bool online)
+static struct op_error *follow_cpu(struct perf_source *source, struct op_lane *lane, bool online)
 {
 	bool attached = lane->channels[OP_CHANNEL_RECORDS].events.count;
 
+	// It has gone and come back since the last look, and nobody saw what ran on it.
+	if (attached && online && op_lane_was_dropped(lane)) {
+		op_lane_close_events(lane);
+		source->lost[OP_CHANNEL_RECORDS]++;
+		attached = false;
+	}
 	if (attached && !online)
 		op_lane_close_events(lane);
 	if (attached || !online)
@@ -94,6 +99,7 @@ static struct op_error *follow_cpu(const struct perf_source *source, struct op_l
 		return error->code == ENODEV ? NULL : op_take(&error);
 	if (lane->slowdown > 1)
 		OP_TRY(op_lane_slow_down(lane, lane->slowdown));
+	op_lane_was_dropped(lane); // the first reading, for the next to compare with
 	if (lane->has_reader)
 		OP_TRY(op_lane_start_reader(lane));
 	return source->enabled ? op_lane_enable(lane, true) : NULL;

@@ -19,3 +19,4 @@ libop_a_SOURCES += \
 
 FUZZ_TARGETS += tests/fuzz/push_fuzz
 FUZZ_TARGETS += tests/fuzz/control_request_fuzz tests/fuzz/settings_fuzz
+UNIT_TESTS += tests/unit/retention_test

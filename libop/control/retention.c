@@ -1,6 +1,8 @@
 #include "libop/control/retention.h"
 
 #include <errno.h>
+#include <stdio.h>
+#include <sys/file.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
@@ -8,6 +10,7 @@
 #include "libop/session/layout.h"
 
 #define TIME_PER_CALL (20 * OP_MILLISECOND)
+#define READER_PATIENCE (10 * OP_SECOND)
 
 enum {
 	STILL_GROWING = 2, // the newest closed slices, which may yet gain names and .jo files
@@ -53,8 +56,12 @@ void op_retention_add(struct op_retention *retention, const char *path)
 void op_retention_survey(struct op_retention *retention, const char *session_path, const char *open)
 {
 	op_auto(op_strings) op_strings paths = { 0 };
+	struct stat status;
 
 	op_retention_cleanup(retention);
+	// A link may lead to a saved session.
+	if (lstat(session_path, &status) || !S_ISDIR(status.st_mode))
+		return;
 	op_error_free(op_session_slices(session_path, &paths));
 	op_vector_each(path, &paths)
 		if (!open || !op_equal(*path, open))
@@ -67,34 +74,38 @@ static void measure_until(struct op_retention *retention, uint64_t deadline)
 		measure(retention, &retention->slices.items[retention->measured++]);
 }
 
-// The info file goes first: from then on readers pass over the slice, however much of it is left.
-static struct op_error *delete_slice(const char *path)
+static struct op_error *delete_files(int dir, const char *path, const op_strings *names,
+				     bool samples)
 {
-	op_auto_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
-	op_auto(op_strings) op_strings names = { 0 };
-
-	if (dir < 0 && (errno == ENOENT || errno == ENOTDIR || errno == ELOOP))
-		return NULL;
-	if (dir < 0)
-		return op_error_sys(errno, "cannot delete %s", path);
-	op_vector_push(&names, op_strdup(OP_INFO_FILE));
-	OP_TRY(op_list_directory(dir, ".", &names));
-	op_vector_each(name, &names)
-		if (op_slice_owns(dir, *name, NULL) && unlinkat(dir, *name, 0) && errno != ENOENT)
+	op_vector_each(name, names)
+		if ((op_slice_file_kind(*name) == OP_FILE_SAMPLES) == samples &&
+		    op_slice_owns(dir, *name, NULL) && unlinkat(dir, *name, 0) && errno != ENOENT)
 			return op_error_sys(errno, "cannot delete %s/%s", path, *name);
-	if (!rmdir(path) || errno == ENOENT)
-		return NULL;
-	if (errno == ENOTEMPTY)
-		return op_error_new("the expired slice %s holds files that opscope did not write, "
-				    "and they are kept",
-				    path);
-	return op_error_sys(errno, "cannot delete %s", path);
+	return NULL;
 }
 
-static struct op_error *delete_oldest(struct op_retention *retention)
+static struct op_error *delete_slice(int dir, const char *path)
+{
+	op_auto(op_strings) op_strings names = { 0 };
+
+	OP_TRY(op_list_directory(dir, ".", &names));
+	// Samples go first, so that any which a crash leaves behind still have their names.
+	OP_TRY(delete_files(dir, path, &names, true));
+	OP_TRY(delete_files(dir, path, &names, false));
+	if (!rmdir(path) || errno == ENOENT)
+		return NULL;
+	int code = errno;
+	op_auto_free char *kept = op_format("%s.kept", path);
+	if (code != ENOTEMPTY || rename(path, kept))
+		return op_error_sys(code, "cannot delete %s", path);
+	return op_error_new(
+		"an expired slice held files that opscope did not write; they are in %s", kept);
+}
+
+static char *take_oldest(struct op_retention *retention)
 {
 	struct op_held_slice *items = retention->slices.items;
-	op_auto_free char *path = op_take(&items[retention->first].path);
+	char *path = op_take(&items[retention->first].path);
 
 	retention->size -= items[retention->first++].size;
 	if (retention->first > retention->slices.count / 2) {
@@ -103,7 +114,19 @@ static struct op_error *delete_oldest(struct op_retention *retention)
 		memmove(items, items + retention->first, retention->slices.count * sizeof(*items));
 		retention->first = 0;
 	}
-	return delete_slice(path);
+	return path;
+}
+
+// A reader that has stopped must not let the disk fill.
+static bool waits_for_reader(struct op_retention *retention, int dir)
+{
+	if (!flock(dir, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK) {
+		retention->waiting_since = 0;
+		return false;
+	}
+	if (!retention->waiting_since)
+		retention->waiting_since = op_now();
+	return op_now() - retention->waiting_since < READER_PATIENCE;
 }
 
 struct op_error *op_retention_enforce(struct op_retention *retention, uint64_t open_size,
@@ -117,7 +140,17 @@ struct op_error *op_retention_enforce(struct op_retention *retention, uint64_t o
 	while (retention->first < retention->measured &&
 	       (retention->size + open_size > allowed ||
 		retention->slices.items[retention->first].end < too_old)) {
-		OP_TRY(delete_oldest(retention));
+		op_auto_close int dir = open(retention->slices.items[retention->first].path,
+					     O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+		int code = errno;
+
+		if (dir >= 0 && waits_for_reader(retention, dir))
+			break;
+		op_auto_free char *path = take_oldest(retention);
+		if (dir >= 0)
+			OP_TRY(delete_slice(dir, path));
+		else if (code != ENOENT && code != ENOTDIR && code != ELOOP)
+			return op_error_sys(code, "cannot delete %s", path);
 		if (op_now() >= deadline)
 			break;
 	}

@@ -19,6 +19,7 @@ struct op_retention {
 	size_t first; // those before it are deleted
 	size_t measured; // those from here on are not counted in `size` yet
 	uint64_t size;
+	uint64_t waiting_since; // for a report that reads the oldest; or 0
 };
 
 // Starts again from the slices that the session has, but for the open one, which may be NULL.

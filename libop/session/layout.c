@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/random.h>
 
 #include "libop/base/clock.h"
@@ -208,6 +209,18 @@ bool op_slice_owns(int dir, const char *name, uint64_t *size)
 	if (size)
 		*size = OP_MAX(status.st_blocks * S_BLKSIZE, status.st_size);
 	return true;
+}
+
+struct op_error *op_slice_pin(int dir, const char *path)
+{
+	uint64_t deadline = op_now() + OP_SECOND;
+
+	// Retention holds the lock while it deletes.
+	while (flock(dir, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK && op_now() < deadline)
+		op_sleep(OP_MILLISECOND);
+	return access(path, F_OK) && errno == ENOENT ?
+		       op_error_sys(ENOENT, "cannot open %s", path) :
+		       NULL;
 }
 
 uint64_t op_slice_disk_size(const char *path)

@@ -4,7 +4,9 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/jit/log_writer.h"
+#include "libop/session/layout.h"
 #include "pp/model/load.h"
+#include "pp/model/slice_choice.h"
 #include "pp/report/header.h"
 #include "tests/unit/unit.h"
 
@@ -16,23 +18,31 @@ static struct {
 	char directory[32];
 	OP_VECTOR(struct op_trace) script;
 	size_t next;
+	uint64_t horizon;
 	struct op_mapping program; // the code of this test
 	size_t limits[OP_RESOURCE_COUNT];
 	struct op_profile *profile;
+	size_t allowed; // records that the source may still give; it is a script's pace
+	uint64_t clock_step;
+	uint64_t slice_length;
+	uint64_t slice_size;
+	void (*direct)(struct op_collector *collector); // in place of one step
 } run;
 
 // The function that the samples are in.
 static __attribute__((noinline)) uint64_t fetch(struct op_source *source __attribute__((unused)))
 {
-	return op_now();
+	run.horizon = op_now();
+	return run.horizon;
 }
 
 static bool next(struct op_source *source __attribute__((unused)), struct op_trace *trace)
 {
-	if (run.next == run.script.count)
+	if (run.next == run.script.count || !run.allowed)
 		return false;
+	run.allowed--;
 	*trace = run.script.items[run.next++];
-	trace->time = op_now();
+	trace->time = run.horizon;
 	return true;
 }
 
@@ -51,7 +61,10 @@ static void find_program(void *context __attribute__((unused)), const struct op_
 
 static int set_up(void **state __attribute__((unused)))
 {
-	run = (typeof(run)){ .directory = "/tmp/op-collector-XXXXXX" };
+	run = (typeof(run)){ .directory = "/tmp/op-collector-XXXXXX",
+			     .allowed = SIZE_MAX,
+			     .slice_size = UINT64_MAX,
+			     .direct = op_collector_step };
 	assert_non_null(mkdtemp(run.directory));
 	assert_ok(op_proc_each_mapping(getpid(), find_program, NULL));
 	return 0;
@@ -99,6 +112,11 @@ static void sample(uint32_t tgid, uint64_t shift, unsigned count)
 			(struct op_trace_sample){ .period = 1000, .ip = (uintptr_t)fetch + shift };
 }
 
+static uint64_t wall_clock(void)
+{
+	return op_wall_clock() + run.clock_step;
+}
+
 static void play(void)
 {
 	static const struct op_source_type type = { fetch, next, .cpu_time = cpu_time };
@@ -115,13 +133,16 @@ static void play(void)
 						.producer = "test",
 						.command = "script",
 						.separate = "",
-						.no_kernel_symbols = true };
+						.no_kernel_symbols = true,
+						.slice_length = run.slice_length,
+						.slice_size = run.slice_size,
+						.wall_clock = wall_clock };
 	op_auto(op_collector) struct op_collector *collector = NULL;
 
 	memcpy(options.limits, run.limits, sizeof(run.limits));
 	assert_ok(op_collector_new(&options, &source, &collector));
 	assert_ok(op_collector_begin_slice(collector));
-	op_collector_step(collector);
+	run.direct(collector);
 	assert_ok(op_collector_end_slice(collector));
 	assert_ok(op_profile_load(&(struct op_load_options){ .session_dir = run.directory },
 				  &run.profile));
@@ -310,6 +331,122 @@ UNIT_TEST(a_flood_of_notices_hides_no_other_kind)
 	assert_int_equal(notices_with("was reached"), 1);
 }
 
+static void list_slices(op_strings *slices)
+{
+	op_auto_free char *session = op_session_path(run.directory, "current");
+
+	assert_ok(op_session_slices(session, slices));
+}
+
+static void trickle(struct op_collector *collector)
+{
+	while (run.next < run.script.count) {
+		run.allowed = 7;
+		op_collector_step(collector);
+		op_sleep(OP_MILLISECOND);
+	}
+}
+
+UNIT_TEST(slices_abut_and_each_stands_alone)
+{
+	op_auto(op_strings) op_strings slices = { 0 };
+
+	run.slice_length = 20 * OP_MILLISECOND;
+	run.direct = trickle;
+	start_program(PARENT, FAR);
+	sample(PARENT, FAR, 1000);
+	play();
+	assert_int_equal(named(), 1000);
+	assert_int_equal(op_profile_sample_count(run.profile), 1000);
+	list_slices(&slices);
+	assert_true(slices.count > 3);
+	for (size_t i = 1; i < slices.count; i++)
+		assert_int_equal(op_slice_extent(slices.items[i - 1]).to / OP_MICROSECOND,
+				 op_slice_start(slices.items[i]) / OP_MICROSECOND);
+
+	assert_ok(op_remove_tree(AT_FDCWD, slices.items[0]));
+	op_profile_cleanup(&run.profile);
+	assert_ok(op_profile_load(&(struct op_load_options){ .session_dir = run.directory },
+				  &run.profile));
+	assert_in_range(named(), 1, 999);
+	assert_int_equal(named(), op_profile_sample_count(run.profile));
+}
+
+static void dump_and_step(struct op_collector *collector)
+{
+	assert_ok(op_collector_dump(collector));
+	op_collector_step(collector);
+}
+
+UNIT_TEST(a_large_slice_ends_early)
+{
+	run.slice_length = 600 * OP_SECOND;
+	run.slice_size = 100;
+	run.direct = dump_and_step;
+	start_program(PARENT, FAR);
+	sample(PARENT, FAR, 10);
+	play();
+	op_auto(op_strings) op_strings slices = { 0 };
+	list_slices(&slices);
+	assert_int_equal(slices.count, 2);
+	assert_int_equal(named(), 10);
+}
+
+#define HOUR (3600 * OP_SECOND)
+
+// A suspend looks like the first of these steps.
+static const uint64_t clock_steps[] = { 0, 5 * HOUR, -48 * HOUR, -24 * HOUR };
+
+static void step_the_clock(struct op_collector *collector)
+{
+	for (size_t i = 0; i < OP_LENGTH(clock_steps); i++) {
+		run.clock_step = clock_steps[i];
+		op_collector_step(collector);
+		sample(PARENT, FAR, 1U << i);
+		op_collector_step(collector);
+	}
+}
+
+UNIT_TEST(a_clock_step_starts_a_slice_that_sorts_last_and_is_found_by_its_time)
+{
+	op_auto(op_strings) op_strings slices = { 0 };
+	uint64_t start = op_wall_clock();
+
+	run.slice_length = 600 * OP_SECOND;
+	run.direct = step_the_clock;
+	start_program(PARENT, FAR);
+	play();
+	list_slices(&slices);
+	assert_int_equal(slices.count, OP_LENGTH(clock_steps));
+	for (size_t i = 0; i < slices.count; i++) {
+		struct op_time_range range = { start + clock_steps[i] - OP_SECOND,
+					       start + clock_steps[i] + HOUR };
+
+		assert_in_range(op_slice_start(slices.items[i]), range.from, range.to);
+		op_profile_cleanup(&run.profile);
+		assert_ok(op_profile_load(
+			&(struct op_load_options){ .session_dir = run.directory, .range = range },
+			&run.profile));
+		assert_int_equal(named(), 1U << i);
+		assert_int_equal(run.profile->slices.count - 1, 1);
+	}
+}
+
+UNIT_TEST(slices_stay_in_order_when_the_clock_is_set_back_between_recorders)
+{
+	op_auto(op_strings) op_strings slices = { 0 };
+
+	run.slice_length = 600 * OP_SECOND;
+	play();
+	op_profile_cleanup(&run.profile);
+	run.clock_step = -HOUR;
+	play();
+	list_slices(&slices);
+	assert_int_equal(slices.count, 2);
+	assert_in_range(op_slice_start(slices.items[0]) - op_slice_start(slices.items[1]), HOUR / 2,
+			HOUR);
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -326,6 +463,10 @@ int main(void)
 		CASE(logs_and_open_images_meet_their_limits),
 		CASE(a_flood_of_notices_hides_no_other_kind),
 		CASE(loss_and_throttling_reach_the_report),
+		CASE(slices_abut_and_each_stands_alone),
+		CASE(a_large_slice_ends_early),
+		CASE(a_clock_step_starts_a_slice_that_sorts_last_and_is_found_by_its_time),
+		CASE(slices_stay_in_order_when_the_clock_is_set_back_between_recorders),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

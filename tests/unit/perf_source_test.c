@@ -10,12 +10,14 @@
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "daemon/source/perf_source.h"
+#include "libop/base/file.h"
 #include "libop/base/clock.h"
 #include "libop/base/map.h"
 #include "libop/base/text.h"
@@ -430,6 +432,17 @@ static void test_system_follows_cpus(void **state)
 							    .online_cpus = list_cpus });
 	assert_int_equal(faults_seen_with_cpus(false), 0);
 	assert_int_equal(faults_seen_with_cpus(true), FAULTS);
+	assert_int_equal(run.counts[OP_TRACE_LOST_RECORDS], 0);
+	// What a CPU that went and returned between two looks leaves: events that have stopped.
+	for (int fd = STDERR_FILENO + 1; fd < FD_SETSIZE; fd++) {
+		op_auto_free char *link = op_format("/proc/self/fd/%d", fd);
+		op_auto_free char *target = op_read_link(AT_FDCWD, link);
+
+		if (target && strstr(target, "[perf_event]"))
+			assert_int_equal(ioctl(fd, PERF_EVENT_IOC_DISABLE, 0), 0);
+	}
+	assert_int_equal(faults_seen_with_cpus(true), FAULTS);
+	assert_true(run.counts[OP_TRACE_LOST_RECORDS] > 0);
 }
 
 static void become_ordinary_user(void)

@@ -1,0 +1,48 @@
+"""Kills a daemon at random moments, and measures what each death costs."""
+import os
+import random
+import re
+import signal
+import time
+from datetime import datetime, timezone
+
+from harness.daemon import Daemon
+from harness.shell import Shell, wait_until
+
+
+def _time_since_last_sample(shell: Shell, daemon: Daemon, pid: int, since: float, killed: float) -> float:
+    """How long before the kill the program's last sample is, rounded up to a quarter second."""
+    missing = 0.0
+    while killed - missing > since:
+        missing += 0.25
+        times = [datetime.fromtimestamp(moment, timezone.utc).isoformat()
+                 for moment in (killed - missing, killed)]
+        result = shell.run("opreport", f"--session-dir={daemon.directory}", "-l", f"tgid:{pid}",
+                           f"--from={times[0]}", f"--to={times[1]}", status=None)
+        if re.search(r"timed_(half|third|fifth)", result.stdout):
+            return missing
+    return killed - since
+
+
+def kill_repeatedly(shell: Shell, daemon: Daemon, busy_pid: int,
+                    lives: list[float]) -> list[float]:
+    """For each kill, the seconds from the last named sample of self_timed until the restart.
+
+    After each restart, the whole session must open.
+    """
+    missing = []
+    daemon.control("--start", f"--slice={random.choice(['1s', '10m'])}")
+    for life in lives:
+        started = time.time()
+        pid = daemon.pid()
+        assert pid
+        time.sleep(life)
+        os.kill(pid, signal.SIGKILL)
+        killed = time.time()
+        wait_until(lambda: not daemon.pid(), "the daemon to die")
+        daemon.control("--start", f"--slice={random.choice(['1s', '10m'])}")
+        restart = time.time() - killed
+        missing.append(restart + _time_since_last_sample(shell, daemon, busy_pid, started, killed))
+        daemon.control("--dump")
+        assert "skipped" not in daemon.report().warnings
+    return missing
