@@ -379,6 +379,14 @@ static bool slice_is_over(struct op_collector *collector)
 		       (collector->handled < context->horizon ? BOUNDARY_PATIENCE : 0);
 }
 
+static struct op_error *flush_and_check_room(struct op_collector *collector)
+{
+	const char *path = collector->context.slice.path;
+
+	OP_TRY(flush(collector, collector->context.horizon, false));
+	return path && collector->slice_due ? op_reserve_check_room(path) : NULL;
+}
+
 void op_collector_step(struct op_collector *collector)
 {
 	struct op_error *failure = NULL;
@@ -391,9 +399,7 @@ void op_collector_step(struct op_collector *collector)
 	if (slice_is_over(collector)) {
 		failure = next_slice(collector);
 	} else if (now >= collector->next_flush) {
-		failure = flush(collector, collector->context.horizon, false);
-		if (!failure && collector->slice_due && collector->context.slice.path)
-			failure = op_reserve_check_room(collector->context.slice.path);
+		failure = flush_and_check_room(collector);
 	} else if (now >= collector->next_naming) {
 		collector->next_naming = now + NAMING_INTERVAL;
 		op_images_submit(collector->context.images, false);
@@ -435,12 +441,16 @@ struct op_error *op_collector_dump(struct op_collector *collector)
 {
 	struct op_slice *slice = &collector->context.slice;
 
-	if (collector->outage)
-		return op_error_new("nothing is being recorded: %s", collector->outage->message);
 	catch_up(collector);
 	if (slice->memory_trace)
 		op_memory_trace_sync(slice->memory_trace);
-	OP_TRY(flush(collector, collector->context.horizon, false));
+	struct op_error *failure = flush_and_check_room(collector);
+	if (failure && !collector->slice_due)
+		return failure;
+	if (failure)
+		begin_outage(collector, failure);
+	if (collector->outage)
+		return op_error_new("nothing is being recorded: %s", collector->outage->message);
 	convert(collector);
 	for (attend_converter(collector); op_converter_is_busy(&collector->converter) ||
 					  op_images_are_being_named(collector->context.images);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdint.h>
 #include <sys/statvfs.h>
 
 static struct op_error *check_room(const char *directory, uint64_t wanted)

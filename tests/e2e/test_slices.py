@@ -126,4 +126,5 @@ def test_a_full_disk_leaves_a_gap_and_harms_nothing(shell, cramped, workloads, a
     report = cramped.report()
     assert report.find("timed_half") and report.samples("SelfTimed", image) >= before
     assert "there is a gap of" in report.warnings
+    cramped.control("--shutdown")
     shell.run("opsession", "check", f"--session-dir={cramped.directory}", "current")
