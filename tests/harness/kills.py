@@ -4,6 +4,7 @@ import random
 import re
 import signal
 import time
+from contextlib import closing
 from datetime import datetime, timezone
 
 from harness.daemon import Daemon
@@ -24,6 +25,26 @@ def _time_since_last_sample(shell: Shell, daemon: Daemon, pid: int, since: float
     return killed - since
 
 
+def _start(daemon: Daemon) -> None:
+    daemon.control("--start", f"--slice={random.choice(['1s', '10m'])}")
+
+
+def _kill_once(shell: Shell, daemon: Daemon, busy_pid: int, life: float) -> float:
+    started = time.time()
+    pid = daemon.pid()
+    assert pid
+    time.sleep(life)
+    os.kill(pid, signal.SIGKILL)
+    killed = time.time()
+    wait_until(lambda: not daemon.pid(), "the daemon to die")
+    _start(daemon)
+    restart = time.time() - killed
+    missing = restart + _time_since_last_sample(shell, daemon, busy_pid, started, killed)
+    daemon.control("--dump")
+    assert "skipped" not in daemon.report().warnings
+    return missing
+
+
 def kill_repeatedly(shell: Shell, daemon: Daemon, busy_pid: int,
                     lives: list[float]) -> list[float]:
     """For each kill, the seconds from the last named sample of self_timed until the restart.
@@ -31,18 +52,9 @@ def kill_repeatedly(shell: Shell, daemon: Daemon, busy_pid: int,
     After each restart, the whole session must open.
     """
     missing = []
-    daemon.control("--start", f"--slice={random.choice(['1s', '10m'])}")
+    _start(daemon)
     for life in lives:
-        started = time.time()
-        pid = daemon.pid()
-        assert pid
-        time.sleep(life)
-        os.kill(pid, signal.SIGKILL)
-        killed = time.time()
-        wait_until(lambda: not daemon.pid(), "the daemon to die")
-        daemon.control("--start", f"--slice={random.choice(['1s', '10m'])}")
-        restart = time.time() - killed
-        missing.append(restart + _time_since_last_sample(shell, daemon, busy_pid, started, killed))
-        daemon.control("--dump")
-        assert "skipped" not in daemon.report().warnings
+        # A shell holds descriptors for every command until it is closed.
+        with closing(Shell(shell.commands, shell.directory)) as own:
+            missing.append(_kill_once(own, Daemon(own, daemon.directory), busy_pid, life))
     return missing
