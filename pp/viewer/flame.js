@@ -117,12 +117,15 @@ export class FlameView {
     for (const { box, x, width, rest } of visible.flat()) {
       const y = box.depth * ROW_HEIGHT - scrollTop;
       const [fill, strength] = this.colourOf(box);
-      pen.globalAlpha = 0.5;
-      pen.fillStyle = colour("other");
-      if (rest) pen.fillRect(rest[0], y + ROW_HEIGHT, rest[1], ROW_HEIGHT - 1);
+      if (rest) {
+        pen.globalAlpha = 0.5;
+        pen.fillStyle = colour("other");
+        pen.fillRect(rest[0], y + ROW_HEIGHT, rest[1], ROW_HEIGHT - 1);
+      }
       pen.globalAlpha = strength;
       pen.fillStyle = colour(fill);
       pen.fillRect(x, y, width > 3 ? width - 1 : width, ROW_HEIGHT - 1);
+      if (width <= 24 && box !== this.current) continue;
       pen.globalAlpha = 1;
       pen.fillStyle = pen.strokeStyle = colour("text");
       if (width > 24) pen.fillText(this.labelOf(pen, box, width - 8), x + 4, y + ROW_HEIGHT / 2);
