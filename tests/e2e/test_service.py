@@ -149,6 +149,8 @@ def test_the_units_capabilities_are_enough(shell, daemon, workloads, any_jdk):
     found = record_confined(shell, daemon, workloads, any_jdk,
                             capabilities("oprofiled.service"))
     assert not [what for what, seen in found.items() if not seen]
+    shell.run(any_jdk.java, f"-agentpath:{shell.agent}=dir={daemon.logs}", "-version",
+              ordinary=True)
     assert list(daemon.logs.glob("*.jprof"))
     shell.run(*confined(capabilities("opjitclean.service")), "opjitclean", "--older-than=0s",
               f"--dir={daemon.logs}")
