@@ -34,6 +34,8 @@ libdaemon_a_SOURCES += \
 	%D%/rate.h \
 	%D%/reserve.c \
 	%D%/reserve.h \
+	%D%/short_lives.c \
+	%D%/short_lives.h \
 	%D%/sites.c \
 	%D%/sites.h \
 	%D%/slice.c \

@@ -6,6 +6,7 @@
 #include "daemon/collector/converter.h"
 #include "daemon/collector/rate.h"
 #include "daemon/collector/reserve.h"
+#include "daemon/collector/short_lives.h"
 #include "daemon/collector/tracker.h"
 #include "daemon/memory/trace.h"
 #include "libop/base/clock.h"
@@ -19,8 +20,6 @@
 #define BOUNDARY_PATIENCE (500 * OP_MILLISECOND)
 
 enum { LARGEST_STACK_COPY = 65528 }; // the kernel's limit
-
-enum { MANY_EXITS = 100 };
 
 // Milliseconds between steps.
 enum {
@@ -411,24 +410,6 @@ void op_collector_step(struct op_collector *collector)
 	attend_converter(collector);
 }
 
-// An event that follows threads starts a whole period anew in each, so every exit leaves half a
-// period unsampled on average, and a thread that is shorter than a period is never seen.
-static struct op_error *check_short_lives(const struct op_collector *collector)
-{
-	const struct op_collector_options *options = collector->context.options;
-	const struct op_event_info *event = &options->events->items[0].info;
-
-	if (options->scope == OP_SCOPE_SYSTEM || event->unit != OP_UNIT_NANOSECONDS ||
-	    collector->exits < MANY_EXITS)
-		return NULL;
-	uint64_t unsampled = collector->exits * event->period / 2;
-	if (unsampled < collector->source->type->cpu_time(collector->source) / 10)
-		return NULL;
-	return op_error_new("%" PRIu64 " threads and processes ended, many too soon to be sampled "
-			    "fairly; raise --frequency, or record with --system-wide",
-			    collector->exits);
-}
-
 static void catch_up(struct op_collector *collector)
 {
 	uint64_t now = op_now();
@@ -474,7 +455,8 @@ struct op_error *op_collector_end_slice(struct op_collector *collector)
 	}
 	catch_up(collector);
 	op_descriptor_cleanup(&collector->reserve);
-	op_slice_notice(slice, 0, "short-lives", check_short_lives(collector));
+	op_slice_notice(slice, 0, "short-lives",
+			op_check_short_lives(slice->options, collector->source, collector->exits));
 	struct op_error *error = last_flush(collector, collector->context.horizon, true);
 	if (!error)
 		convert(collector);

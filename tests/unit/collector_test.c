@@ -18,7 +18,6 @@ static struct {
 	char directory[32];
 	OP_VECTOR(struct op_trace) script;
 	size_t next;
-	uint64_t horizon;
 	struct op_mapping program; // the code of this test
 	size_t limits[OP_RESOURCE_COUNT];
 	struct op_profile *profile;
@@ -32,8 +31,7 @@ static struct {
 // The function that the samples are in.
 static __attribute__((noinline)) uint64_t fetch(struct op_source *source __attribute__((unused)))
 {
-	run.horizon = op_now();
-	return run.horizon;
+	return op_now();
 }
 
 static bool next(struct op_source *source __attribute__((unused)), struct op_trace *trace)
@@ -42,7 +40,7 @@ static bool next(struct op_source *source __attribute__((unused)), struct op_tra
 		return false;
 	run.allowed--;
 	*trace = run.script.items[run.next++];
-	trace->time = run.horizon;
+	trace->time = op_now();
 	return true;
 }
 
