@@ -23,6 +23,7 @@ enum op_file_kind {
 	OP_FILE_CODE = 4,
 	OP_FILE_LOG = 5,
 	OP_FILE_MEMORY = 6,
+	OP_FILE_CALLS = 7,
 };
 
 enum op_record_type {
@@ -61,6 +62,13 @@ enum op_record_type {
 	OP_RECORD_MEMORY_OWNER = 101,
 	OP_RECORD_MEMORY_SERIES = 102,
 	OP_RECORD_MEMORY_READING = 103,
+	// Calls files.
+	OP_RECORD_CALL_DUMP = 120,
+	OP_RECORD_CALL_FUNCTION = 121,
+	OP_RECORD_CALL_ARC = 122,
+	OP_RECORD_CALL_THREAD = 123,
+	OP_RECORD_CALL_MODULE = 124,
+	OP_RECORD_CALL_LIMIT = 125,
 };
 
 void op_file_header_make(uint8_t header[OP_FILE_HEADER_SIZE], enum op_file_kind kind);

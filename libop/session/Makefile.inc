@@ -1,4 +1,6 @@
 LIBC_ONLY_SOURCES += \
+	%D%/calls.c \
+	%D%/calls.h \
 	%D%/code.c \
 	%D%/code.h \
 	%D%/info.c \
@@ -32,4 +34,5 @@ libop_a_SOURCES += \
 	%D%/staging.h
 
 UNIT_TESTS += tests/unit/samples_test tests/unit/scopes_test
+FUZZ_TARGETS += tests/fuzz/calls_fuzz
 FUZZ_TARGETS += tests/fuzz/memory_fuzz tests/fuzz/records_fuzz tests/fuzz/samples_fuzz

@@ -193,6 +193,8 @@ enum op_file_kind op_slice_file_kind(const char *name)
 		return OP_FILE_NAMES;
 	if (op_equal(name, OP_MEMORY_FILE))
 		return OP_FILE_MEMORY;
+	if (op_equal(name, OP_CALLS_FILE))
+		return OP_FILE_CALLS;
 	if (op_equal(name, OP_SHARED_SAMPLE_FILE) || op_is_process_file(name, OP_SAMPLE_SUFFIX))
 		return OP_FILE_SAMPLES;
 	return op_is_process_file(name, OP_CODE_SUFFIX) ? OP_FILE_CODE : OP_FILE_ANY;

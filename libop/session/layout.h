@@ -23,6 +23,7 @@
 #define OP_INFO_FILE "slice.opi"
 #define OP_NAMES_FILE "names.opn"
 #define OP_MEMORY_FILE "memory.opm"
+#define OP_CALLS_FILE "calls.opt"
 #define OP_SHARED_SAMPLE_FILE "shared.ops" // for processes with a handful of samples
 #define OP_SAMPLE_SUFFIX ".ops"
 #define OP_CODE_SUFFIX ".opc"
