@@ -11,7 +11,8 @@ from harness.daemon import Daemon
 from harness.shell import Shell, wait_until
 
 
-def _time_since_last_sample(shell: Shell, daemon: Daemon, pid: int, since: float, killed: float) -> float:
+def _time_since_last_sample(shell: Shell, daemon: Daemon, pid: int, since: float,
+                            killed: float) -> float:
     """How long before the kill the program's last sample is, rounded up to a quarter second."""
     missing = 0.0
     while killed - missing > since:
