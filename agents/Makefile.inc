@@ -1,3 +1,15 @@
+# What libopmon and liboptrace share. Link it before libop-agent.la.
+noinst_LTLIBRARIES += libop-inprocess.la
+libop_inprocess_la_SOURCES = \
+	%D%/common/modules.c \
+	%D%/common/modules.h \
+	%D%/common/process.c \
+	%D%/common/process.h \
+	%D%/common/samples.c \
+	%D%/common/slice.c \
+	%D%/common/slice.h
+libop_inprocess_la_CFLAGS = $(PLAIN_CFLAGS)
+
 lib_LTLIBRARIES += libjprof.la
 libjprof_la_SOURCES = \
 	%D%/jprof/agent.c \

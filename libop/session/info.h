@@ -22,6 +22,9 @@
 #define OP_PROPERTY_DENOMINATOR "denominator" // divides every weight and count; 1 if absent
 // The most that weighting has multiplied any sample's count by, as a decimal; 1 if absent.
 #define OP_PROPERTY_MAGNIFICATION "magnification"
+// OP_NAMING_DEFERRED if the writer stored no names, and left that to opjitconv.
+#define OP_PROPERTY_NAMING "naming"
+#define OP_NAMING_DEFERRED "deferred"
 
 struct op_property {
 	const char *key;

@@ -15,6 +15,8 @@
 // In an archive: binaries that have no path of their own, which are found by name.
 #define OP_ARCHIVE_IMAGE_DIR OP_DAEMON_SESSION_DIR "/images"
 #define OP_SESSION_DIR_VARIABLE "OP_SESSION_DIR"
+// The path of the session that libopmon and liboptrace add their slices to. operf sets it.
+#define OP_RECORD_SESSION_VARIABLE "OP_RECORD_SESSION"
 #define OP_CURRENT_SESSION "current"
 #define OP_PREVIOUS_SESSION "previous"
 #define OP_LOG_DIR "jprof"
