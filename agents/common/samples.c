@@ -18,27 +18,21 @@ static void put_numbers(struct op_buffer *out, const uint64_t *numbers, size_t c
 	put_numbers(out, (const uint64_t[]){ __VA_ARGS__ }, \
 		    sizeof((const uint64_t[]){ __VA_ARGS__ }) / sizeof(uint64_t))
 
-void op_own_slice_put_table(struct op_own_slice *slice, struct op_buffer *records)
+static void put_table(struct op_own_slice *slice, struct op_buffer *records)
 {
-	const struct op_own_process *process = slice->process;
-	int saved = errno;
-	char comm[32];
-	size_t length = op_own_read_text("/proc/self/comm", comm, sizeof(comm));
+	const struct op_process_info *process = &slice->process_info;
 	size_t record = op_record_begin(records, OP_RECORD_TABLE);
 
 	PUT_NUMBERS(records, process->id.tgid, process->id.start, process->id.execs, slice->tables,
 		    0);
 	op_record_end(records, record);
 	slice->tables++;
-	if (length)
-		comm[length - 1] = '\0';
 	record = op_record_begin(records, OP_RECORD_PROCESS);
-	PUT_NUMBERS(records, process->parent, slice->executable);
-	op_buffer_string(records, length ? comm : program_invocation_short_name);
+	PUT_NUMBERS(records, process->parent, process->executable);
+	op_buffer_string(records, process->comm);
 	op_buffer_string(records, process->command);
-	op_buffer_string(records, "");
+	op_buffer_string(records, process->cgroup);
 	op_record_end(records, record);
-	errno = saved;
 }
 
 static void put_context(struct op_buffer *records, uint32_t event)
@@ -112,10 +106,10 @@ void op_own_slice_add_samples(struct op_own_slice *slice, const struct op_event_
 		if (!samples)
 			continue;
 		slice->progress.samples += samples;
-		op_own_slice_put_table(slice, &records);
+		put_table(slice, &records);
 		put_context(&records, event->id);
 		put_buckets(&records, event->period, buckets + first, size);
-		op_own_slice_add_file(slice, OP_SAMPLE_SUFFIX, OP_FILE_SAMPLES, &records);
+		op_own_slice_add_file(slice, OP_SHARED_SAMPLE_FILE, OP_FILE_SAMPLES, &records);
 	}
 	op_buffer_cleanup(&records);
 	errno = saved;

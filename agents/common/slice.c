@@ -1,9 +1,8 @@
 #include "agents/common/slice.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <fcntl.h>
-#include <inttypes.h>
-#include <dirent.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <sys/resource.h>
@@ -109,6 +108,21 @@ static void put_properties(struct op_own_slice *slice, const char *producer)
 	}
 }
 
+static void describe_process(struct op_own_slice *slice)
+{
+	size_t length = op_own_read_text("/proc/self/comm", slice->comm, sizeof(slice->comm));
+
+	if (length)
+		slice->comm[length - 1] = '\0';
+	slice->process_info = (struct op_process_info){
+		.id = slice->process->id,
+		.parent = slice->process->parent,
+		.comm = length ? slice->comm : program_invocation_short_name,
+		.command = slice->process->command,
+		.cgroup = "",
+	};
+}
+
 void op_own_slice_begin(struct op_own_slice *slice, struct op_own_process *process,
 			const struct op_own_modules *modules, const char *producer)
 {
@@ -124,10 +138,11 @@ void op_own_slice_begin(struct op_own_slice *slice, struct op_own_process *proce
 		fail(slice, *process->session ? errno : ENAMETOOLONG);
 	op_clock_anchor_put(&slice->info, &start);
 	put_properties(slice, producer);
+	describe_process(slice);
 	for (size_t i = 0; i < count; i++) {
 		op_image_info_put(&slice->info, &modules->items[i].image);
 		if (modules->items[i].is_program)
-			slice->executable = modules->items[i].image.id;
+			slice->process_info.executable = modules->items[i].image.id;
 	}
 	errno = saved;
 }
@@ -178,8 +193,8 @@ static int append(int dir, const char *name, enum op_file_kind kind,
 	return op_write_all(fd, out.data, out.size) ? 0 : errno;
 }
 
-static void store(struct op_own_slice *slice, const char *name, enum op_file_kind kind,
-		  struct op_buffer *records)
+void op_own_slice_add_file(struct op_own_slice *slice, const char *name, enum op_file_kind kind,
+			   struct op_buffer *records)
 {
 	int saved = errno;
 
@@ -189,17 +204,6 @@ static void store(struct op_own_slice *slice, const char *name, enum op_file_kin
 		fail(slice, append(slice->dir, name, kind, records));
 	op_buffer_clear(records);
 	errno = saved;
-}
-
-void op_own_slice_add_file(struct op_own_slice *slice, const char *suffix, enum op_file_kind kind,
-			   struct op_buffer *records)
-{
-	const struct op_process_id *id = &slice->process->id;
-	char name[NAME_MAX + 1];
-
-	snprintf(name, sizeof(name), "%" PRIu32 "-%" PRIu64 "-%" PRIu32 "%s", id->tgid, id->start,
-		 id->execs, suffix);
-	store(slice, name, kind, records);
 }
 
 static void discard(struct op_own_slice *slice)
@@ -225,7 +229,7 @@ int op_own_slice_commit(struct op_own_slice *slice)
 	slice->progress.time = op_now();
 	slice->progress.cpu_time = cpu_time - OP_MIN(cpu_time, process->cpu_since);
 	op_progress_put(&slice->info, &slice->progress);
-	store(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);
+	op_own_slice_add_file(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);
 	if (!slice->error &&
 	    renameat(slice->session, slice->hidden_name, slice->session, slice->hidden_name + 1))
 		fail(slice, errno);

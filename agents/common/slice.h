@@ -15,9 +15,10 @@
 struct op_own_slice {
 	struct op_buffer info; // put events, notices and further properties here
 	struct op_progress progress; // add what was lost; the rest is filled in
+	struct op_process_info process_info; // to read
 
 	struct op_own_process *process;
-	uint32_t executable;
+	char comm[32];
 	uint32_t tables;
 	int error; // the first
 	int cancel_state;
@@ -31,12 +32,10 @@ struct op_own_slice {
 void op_own_slice_begin(struct op_own_slice *slice, struct op_own_process *process,
 			const struct op_own_modules *modules, const char *producer);
 
-// Appends whole records to the file "PROCESS" + `suffix`, creating it if need be, and empties
+// Appends whole records to a file such as OP_CALLS_FILE, creating it if need be, and empties
 // `records`. They become one chunk unless they exceed OP_CHUNK_LIMIT.
-void op_own_slice_add_file(struct op_own_slice *slice, const char *suffix, enum op_file_kind kind,
+void op_own_slice_add_file(struct op_own_slice *slice, const char *name, enum op_file_kind kind,
 			   struct op_buffer *records);
-// Appends the table and process records that start a new table of a sample file.
-void op_own_slice_put_table(struct op_own_slice *slice, struct op_buffer *records);
 
 struct op_own_bucket {
 	uint32_t image; // a module's id, or 0 for an address in none
