@@ -28,9 +28,8 @@ static int spawn(char *const *argv, int output, pid_t *child)
 	return code;
 }
 
-static struct op_error *start(struct op_converter *converter)
+static struct op_error *start_with(struct op_converter *converter, char *option)
 {
-	op_auto_free char *option = op_format("--slice=%s", converter->paths.items[0]);
 	op_auto_free char *program = NULL;
 	pid_t child;
 
@@ -45,24 +44,47 @@ static struct op_error *start(struct op_converter *converter)
 	return NULL;
 }
 
-static struct op_error *finish(struct op_converter *converter, int status)
+static struct op_error *start(struct op_converter *converter)
 {
-	op_auto_free char *info = op_format("%s/" OP_INFO_FILE, converter->paths.items[0]);
-	op_auto(op_buffer) struct op_buffer said = { 0 };
-	op_auto_close int output = converter->output;
+	op_auto_free char *option = op_format("--slice=%s", converter->paths.items[0]);
 
-	converter->child = 0;
-	// It has expired or been removed meanwhile.
-	if (access(info, F_OK))
-		return NULL;
+	return start_with(converter, option);
+}
+
+static struct op_error *outcome(int output, int status, const char *path)
+{
+	op_auto(op_buffer) struct op_buffer said = { 0 };
+
 	lseek(output, 0, SEEK_SET);
 	op_error_free(op_read_stream(output, "opjitconv", OUTPUT_LIMIT, &said));
 	while (said.size && said.data[said.size - 1] == '\n')
 		said.size--;
 	if (said.size)
 		return op_error_new("%s", op_buffer_as_text(&said));
-	return status ? op_error_new("opjitconv --slice=%s failed", converter->paths.items[0]) :
-			NULL;
+	return status ? op_error_new("opjitconv failed on %s", path) : NULL;
+}
+
+static struct op_error *finish(struct op_converter *converter, int status)
+{
+	op_auto_free char *info = op_format("%s/" OP_INFO_FILE, converter->paths.items[0]);
+	op_auto_close int output = converter->output;
+
+	converter->child = 0;
+	// The slice may have expired or been removed meanwhile.
+	return access(info, F_OK) ? NULL : outcome(output, status, converter->paths.items[0]);
+}
+
+struct op_error *op_convert_session(const char *path)
+{
+	op_auto_free char *option = op_format("--session=%s", path);
+	struct op_converter converter = { 0 };
+	int status = 0;
+
+	OP_TRY(start_with(&converter, option));
+	op_auto_close int output = converter.output;
+	while (waitpid(converter.child, &status, 0) < 0 && errno == EINTR)
+		;
+	return outcome(output, status, path);
 }
 
 void op_converter_add(struct op_converter *converter, const char *path)

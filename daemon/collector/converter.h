@@ -21,6 +21,9 @@ OP_CHECK struct op_error *op_converter_poll(struct op_converter *converter);
 // Waits for the conversion that is running, and drops the rest.
 void op_converter_cleanup(struct op_converter *converter);
 
+// Converts a whole session, given by its absolute path, and waits. The error is as above.
+OP_CHECK struct op_error *op_convert_session(const char *path);
+
 static inline bool op_converter_is_busy(const struct op_converter *converter)
 {
 	return converter->paths.count;

@@ -6,6 +6,8 @@ operf_SOURCES = \
 	%D%/destination.h \
 	%D%/environment.c \
 	%D%/environment.h \
+	%D%/in_process.c \
+	%D%/in_process.h \
 	%D%/litter.c \
 	%D%/litter.h \
 	%D%/main.c \
@@ -13,6 +15,8 @@ operf_SOURCES = \
 	%D%/node_probe.h \
 	%D%/options.c \
 	%D%/options.h \
+	%D%/preload.c \
+	%D%/preload.h \
 	%D%/recording.c \
 	%D%/recording.h \
 	%D%/target.c \

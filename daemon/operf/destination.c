@@ -72,6 +72,20 @@ struct op_error *operf_destination_commit(const struct operf_destination *destin
 	return error;
 }
 
+struct op_error *operf_destination_revert(const struct operf_destination *destination)
+{
+	op_auto_free char *current = op_session_path(destination->session_dir, OP_CURRENT_SESSION);
+	op_auto_free char *previous =
+		op_session_path(destination->session_dir, OP_PREVIOUS_SESSION);
+	op_auto_free char *displaced = displaced_path(destination);
+
+	if (rename(previous, current))
+		return op_error_sys(errno, "cannot rename %s back to %s", previous, current);
+	if (rename(displaced, previous) && errno != ENOENT)
+		return op_error_sys(errno, "cannot restore %s", previous);
+	return NULL;
+}
+
 struct op_error *operf_destination_tidy(const struct operf_destination *destination)
 {
 	op_auto_free char *displaced = displaced_path(destination);
@@ -91,13 +105,14 @@ void operf_destination_abandon(const struct operf_destination *destination)
 	rmdir(destination->session_dir);
 }
 
-char *operf_destination_report_command(const struct operf_destination *destination)
+char *operf_destination_report_command(const struct operf_destination *destination,
+				       const char *option)
 {
 	op_auto_free char *by_default = op_session_dir(NULL, NULL);
 	op_auto_free char *directory = op_format("--session-dir=%s", destination->session_dir);
 	op_auto_free char *session = op_format("session:%s", destination->session);
 	op_auto(op_buffer) struct op_buffer text = { 0 };
-	const char *words[5] = { "opreport", "-l" };
+	const char *words[5] = { "opreport", option };
 	size_t count = 2;
 
 	if (!op_equal(by_default, destination->session_dir))

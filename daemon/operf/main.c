@@ -1,3 +1,4 @@
+#include "daemon/operf/in_process.h"
 #include "daemon/operf/recording.h"
 #include "libop/cli/cli.h"
 
@@ -7,5 +8,8 @@ int main(int argc, const char **argv)
 
 	op_cli_fill_standard_descriptors();
 	struct op_error *error = operf_options_parse(argc, argv, &options);
-	return error ? op_cli_finish(error) : operf_record(&options);
+	if (error)
+		return op_cli_finish(error);
+	return options.method == OPERF_PERF_EVENT ? operf_record(&options) :
+						    operf_record_in_process(&options);
 }

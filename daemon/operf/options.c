@@ -17,7 +17,7 @@ static struct {
 	const char *pid, *cgroup, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
 	const char *memory;
 	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
-	int attach;
+	int trace, monitor, attach;
 } given;
 
 static const struct poptOption table[] = {
@@ -26,6 +26,10 @@ static const struct poptOption table[] = {
 	{ "pid", 'p', POPT_ARG_STRING, &given.pid, 0, "profile a running process", "PID" },
 	{ "cgroup", 0, POPT_ARG_STRING, &given.cgroup, 0, "profile a cgroup and those below it",
 	  "PATH" },
+	{ "trace", 0, POPT_ARG_NONE, &given.trace, 0,
+	  "count and time every call in code built with -finstrument-functions", NULL },
+	{ "monitor", 0, POPT_ARG_NONE, &given.monitor, 0,
+	  "sample from inside the command, without perf_event", NULL },
 	{ "events", 'e', POPT_ARG_ARGV, &given.events, 0,
 	  "sample these events, each NAME[:COUNT[:UNITMASK[:KERNEL[:USER]]]]", "LIST" },
 	{ "frequency", 'F', POPT_ARG_STRING, &given.frequency, 0,
@@ -133,9 +137,49 @@ static struct op_error *choose_limits(struct operf_options *options)
 	return op_error_context(op_parse_size(given.ring_size, &options->ring_size), "--ring-size");
 }
 
+static bool is_given(const struct poptOption *option)
+{
+	if ((option->argInfo & POPT_ARG_MASK) == POPT_ARG_NONE)
+		return *(const int *)option->arg;
+	return *(const void *const *)option->arg;
+}
+
+static bool needs_perf_event(const struct poptOption *option)
+{
+	const void *const others[] = { &given.trace, &given.monitor, &given.session_dir,
+				       &given.name,  &given.append,  &given.verbose,
+				       &given.lazy,  &given.no_agent };
+
+	for (size_t i = 0; i < OP_LENGTH(others); i++)
+		if (option->arg == others[i])
+			return false;
+	return true;
+}
+
+static struct op_error *choose_method(const char **words, enum operf_method *method)
+{
+	const char *name = given.trace ? "--trace" : "--monitor";
+
+	if (!given.trace && !given.monitor)
+		return NULL;
+	if (given.trace && given.monitor)
+		return op_error_new("--trace contradicts --monitor; give one of them");
+	for (const struct poptOption *option = table; option->longName; option++)
+		if (needs_perf_event(option) && is_given(option))
+			return op_error_new(
+				"--%s is for recording with perf_event, which %s does not "
+				"use; leave out one of them",
+				option->longName, name);
+	*method = given.trace ? OPERF_TRACE : OPERF_MONITOR;
+	return *words ? NULL : op_error_new("%s has nothing to run; give a command", name);
+}
+
 struct op_error *operf_options_parse(int argc, const char **argv, struct operf_options *options)
 {
-	OP_TRY(choose_target(op_cli_parse(&operf, argc, argv), options));
+	const char **words = op_cli_parse(&operf, argc, argv);
+
+	OP_TRY(choose_method(words, &options->method));
+	OP_TRY(choose_target(words, options));
 	OP_TRY(choose_events(&options->events));
 	OP_TRY(choose_destination(&options->destination));
 	OP_TRY(choose_limits(options));

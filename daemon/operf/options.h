@@ -4,7 +4,10 @@
 #include "daemon/operf/destination.h"
 #include "daemon/source/perf_source.h"
 
+enum operf_method { OPERF_PERF_EVENT, OPERF_TRACE, OPERF_MONITOR };
+
 struct operf_options {
+	enum operf_method method;
 	enum op_scope_kind scope;
 	pid_t pid; // of OP_SCOPE_PROCESS
 	const char *cgroup; // confines OP_SCOPE_SYSTEM; or NULL

@@ -14,9 +14,8 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
+#include "libop/event/open.h"
 #include "libop/session/layout.h"
-
-enum { EXIT_RECORDING_FAILED = 2 };
 
 struct recording {
 	const struct operf_options *options;
@@ -107,7 +106,13 @@ static struct op_error *open_collector(struct recording *recording)
 	};
 
 	op_collector_configure_source(&perf);
-	OP_TRY(op_perf_source_open(&perf, &recording->notices, &recording->source));
+	struct op_error *error =
+		op_perf_source_open(&perf, &recording->notices, &recording->source);
+	if (error && recording->command.pid &&
+	    (op_event_is_forbidden(error->code) || error->code == ENOSYS))
+		return op_error_remedy(error,
+				       "or try 'operf --monitor', which needs no perf_event");
+	OP_TRY(error);
 	OP_TRY(operf_destination_claim(&options->destination, &recording->lock));
 	if (options->attach_agent)
 		op_cli_warn(
@@ -197,7 +202,7 @@ static void print_summary(const struct recording *recording)
 	const struct operf_destination *destination = &recording->options->destination;
 	const struct op_progress *totals = &recording->totals;
 	op_auto_free char *path = op_session_path(destination->session_dir, destination->session);
-	op_auto_free char *next = operf_destination_report_command(destination);
+	op_auto_free char *next = operf_destination_report_command(destination, "-l");
 	op_auto(op_buffer) struct op_buffer loss = { 0 };
 
 	op_buffer_printf(&loss, "%" PRIu64 " lost", totals->lost_samples);
@@ -234,7 +239,7 @@ int operf_record(const struct operf_options *options)
 			 EXIT_SUCCESS;
 	op_cli_warn(operf_litter_remove(&recording.litter));
 	if (error)
-		return status ? status : EXIT_RECORDING_FAILED;
+		return status ? status : OPERF_EXIT_RECORDING_FAILED;
 	print_summary(&recording);
 	return status;
 }

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <zstd.h>
 
+#include "libop/base/file.h"
 #include "libop/base/hash.h"
 #include "libop/base/io.h"
 
@@ -166,4 +167,18 @@ struct op_error *op_chunk_reader_damage(const struct op_chunk_reader *reader, co
 	return unfinished(
 		op_error_new("%s is cut short: read all that is whole, up to byte %" PRIu64, name,
 			     reader->offset));
+}
+
+struct op_error *op_records_visit(int dir, const char *name, enum op_file_kind kind,
+				  void (*visit)(void *self, const struct op_record *record),
+				  void *self)
+{
+	op_auto(op_chunk_reader) struct op_chunk_reader reader = { 0 };
+	op_auto_close int fd = -1;
+
+	OP_TRY(op_open_regular(dir, name, 0, &fd, NULL));
+	OP_TRY(op_chunk_reader_init(&reader, fd, name, kind));
+	for (struct op_record record; op_chunk_reader_record(&reader, &record);)
+		visit(self, &record);
+	return NULL;
 }

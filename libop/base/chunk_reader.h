@@ -33,6 +33,11 @@ bool op_chunk_reader_next(struct op_chunk_reader *reader, struct op_cursor *reco
 // The same, a record at a time. Use one of the two on a reader.
 bool op_chunk_reader_record(struct op_chunk_reader *reader, struct op_record *record);
 
+// Opens a file and visits each intact record. Damage is skipped in silence.
+OP_CHECK struct op_error *
+op_records_visit(int dir, const char *name, enum op_file_kind kind,
+		 void (*visit)(void *self, const struct op_record *record), void *self);
+
 // What was skipped or cut, as a warning for the user, or NULL if the file was whole.
 // Its code is EAGAIN if the file is only cut, as it may be while it is written.
 OP_CHECK struct op_error *op_chunk_reader_damage(const struct op_chunk_reader *reader,

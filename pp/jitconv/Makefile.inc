@@ -3,6 +3,8 @@ libpp_a_SOURCES += \
 	%D%/convert.h \
 	%D%/debug_info.c \
 	%D%/debug_info.h \
+	%D%/deferred_names.c \
+	%D%/deferred_names.h \
 	%D%/entry.c \
 	%D%/entry.h \
 	%D%/line_program.c \

@@ -3,7 +3,7 @@
 #include "libop/base/units.h"
 #include "libop/cli/cli.h"
 #include "libop/session/layout.h"
-#include "pp/jitconv/convert.h"
+#include "pp/jitconv/deferred_names.h"
 
 static const char *session_dir;
 static const char *session;
@@ -28,7 +28,8 @@ static const struct op_command command = {
 	.name = "opjitconv",
 	.arguments = "[OPTION...]",
 	.summary = "Pack each process's sampled JIT code into an ELF file (.jo).",
-	.epilogue = "operf and oprofiled run this themselves, and reports work without it.",
+	.epilogue = "It also stores the names in what liboptrace and libopmon recorded.\n"
+		    "operf and oprofiled run this themselves, and reports work without it.",
 	.options = options,
 };
 
@@ -80,12 +81,14 @@ static struct op_error *run(const char **arguments)
 {
 	const struct op_jo_observer observer = { op_cli_warn, debug ? describe : NULL };
 	op_auto(op_strings) op_strings slices = { 0 };
+	op_auto(op_deferred_names) struct op_deferred_names *names = op_deferred_names_new();
 	struct op_error *first = NULL;
 
 	OP_TRY(accept_obsolete(arguments));
 	OP_TRY(find_slices(&slices));
 	op_vector_each(path, &slices) {
-		struct op_error *error = op_jo_convert_slice(*path, &observer);
+		struct op_error *error = op_jo_convert_slice(*path, &observer) ?:
+						 op_deferred_names_store(names, *path, &observer);
 
 		if (first)
 			op_cli_warn(error);

@@ -75,7 +75,13 @@ static bool is_stripped(const struct op_elf *elf)
 	       !op_section_named(elf, ".symtab", &section);
 }
 
-static void open_source(struct op_slice *slice, const struct op_image_info *image,
+// Then even a stripped binary knows more than the slice.
+static bool is_unnamed(const struct op_slice *slice, const struct op_stored_image *image)
+{
+	return slice->deferred && !image->named;
+}
+
+static void open_source(struct op_slice *slice, const struct op_image_info *image, bool unnamed,
 			struct source *source)
 {
 	struct op_image_search search = { slice->options->root, slice->options->image_path };
@@ -86,10 +92,15 @@ static void open_source(struct op_slice *slice, const struct op_image_info *imag
 	if (gone && image->kind != OP_IMAGE_VDSO &&
 	    (image->kind == OP_IMAGE_FILE || op_image_is_module(image)))
 		source->elf = op_locate_debug_only(image, &search);
-	if (source->elf && !is_stripped(source->elf)) {
+	if (source->elf && (unnamed || !is_stripped(source->elf))) {
 		keep_open(slice->late_names, source);
 		return;
 	}
+	if (unnamed)
+		op_profile_warn(slice->profile,
+				op_error_remedy(op_take(&gone),
+						"its names were never stored, which "
+						"opjitconv does while it exists"));
 	close_source(source);
 	source->useless = true;
 }
@@ -112,7 +123,8 @@ static uint64_t key_of(const struct op_image_info *image)
 static struct source *source_of(struct op_slice *slice, const struct op_stored_image *image)
 {
 	struct op_late_names *names = slice->late_names;
-	uint64_t key = key_of(&image->info);
+	bool unnamed = is_unnamed(slice, image);
+	uint64_t key = key_of(&image->info) + unnamed;
 	struct source *source = op_map_get_pointer(&names->by_image, key);
 
 	if (image->info.kind == OP_IMAGE_ANONYMOUS || image->info.kind == OP_IMAGE_SYNTHETIC)
@@ -122,7 +134,7 @@ static struct source *source_of(struct op_slice *slice, const struct op_stored_i
 		op_map_put_pointer(&names->by_image, key, source);
 	}
 	if (!source->elf && !source->useless)
-		open_source(slice, &image->info, source);
+		open_source(slice, &image->info, unnamed, source);
 	source->last_use = ++names->uses;
 	return source->elf ? source : NULL;
 }
@@ -198,7 +210,8 @@ bool op_late_symbol(struct op_slice *slice, struct op_stored_image *image, uint6
 		return false;
 	if (!source->symbols)
 		source->symbols = op_symbols_load(source->elf);
-	if (!op_symbols_find(source->symbols, address, &found) || !*found.name)
+	if (!op_symbols_find(source->symbols, address, &found) ||
+	    (!*found.name && !is_unnamed(slice, image)))
 		return false;
 	*symbol = (struct op_symbol_info){ .offset = offset - (address - found.address),
 					   .size = found.size,

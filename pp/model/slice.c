@@ -42,6 +42,10 @@ static bool read_property(struct op_slice *slice, struct op_cursor fields)
 	}
 	if (op_equal(property.key, OP_PROPERTY_MAGNIFICATION))
 		return parse_magnification(property.value, &slice->magnification);
+	if (op_equal(property.key, OP_PROPERTY_NAMING)) {
+		slice->deferred = op_equal(property.value, OP_NAMING_DEFERRED);
+		return true;
+	}
 	if (op_equal(property.key, OP_PROPERTY_BOOT_ID))
 		slice->boot_id = op_intern_string(&slice->kept, property.value);
 	op_profile_set_property(slice->profile, &property);
@@ -136,6 +140,7 @@ static bool read_segment(struct op_slice *slice, struct op_cursor fields)
 		return false;
 	struct op_stored_image *image = stored_image(slice, segment.image);
 	op_vector_push(&image->segments, segment);
+	image->named = true;
 	return true;
 }
 
@@ -252,7 +257,7 @@ void op_slice_finish(struct op_slice *slice)
 {
 	op_slice_warn(slice, op_chunk_reader_damage(&slice->info, OP_INFO_FILE));
 	op_slice_warn(slice, op_chunk_reader_damage(&slice->names, OP_NAMES_FILE));
-	if (slice->names.fd < 0 && slice->needs_names && !slice->live)
+	if (slice->names.fd < 0 && slice->needs_names && !slice->live && !slice->deferred)
 		op_slice_warn(slice, op_error_new("without " OP_NAMES_FILE
 						  ", native code is shown by image alone"));
 	if (slice->dangling_frames)

@@ -20,6 +20,7 @@ struct op_stored_image {
 	uint32_t id; // in the profile; 0 until a frame needs it
 	OP_VECTOR(struct op_segment_info) segments;
 	OP_VECTOR(struct op_stored_symbol) symbols;
+	bool named; // the names file has its segments
 	bool sorted;
 	struct op_map places; // from an offset to its record in the slice's `kept`
 };
@@ -46,6 +47,7 @@ struct op_slice {
 	struct op_map images; // to struct op_stored_image
 
 	struct op_late_names *late_names; // borrowed
+	bool deferred; // its writer stored no names
 	bool needs_names; // a frame lay in an ELF file
 	uint64_t dangling_frames; // they refer to something that the slice does not hold
 	uint64_t dropped_samples; // their event is unknown
