@@ -118,6 +118,7 @@ void op_converter_cleanup(struct op_converter *converter)
 		while (waitpid(converter->child, NULL, 0) < 0 && errno == EINTR)
 			;
 		close(converter->output);
+		converter->child = 0;
 	}
 	op_strings_cleanup(&converter->paths);
 }

@@ -55,12 +55,13 @@ static inline void op_descriptor_cleanup(int *fd)
 	*fd = -1;
 }
 
-// Makes op_auto(name) work on a "struct name *" that name_free() releases.
+// Makes op_auto(name) work on a "struct name *" that name_free() releases. It leaves NULL.
 #define OP_DEFINE_AUTO(name)                                    \
 	static inline void name##_cleanup(struct name **object) \
 	{                                                       \
 		if (*object)                                    \
 			name##_free(*object);                   \
+		*object = NULL;                                 \
 	}
 
 // Moves ownership out of a scoped variable.

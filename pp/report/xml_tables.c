@@ -141,7 +141,6 @@ static void write_bytes(struct op_buffer *out, const struct op_xml_tables *table
 			continue;
 		if (!store || image != open_image) {
 			op_code_store_cleanup(&store);
-			store = NULL;
 			open_image = image;
 			error = op_code_store_open(&annotation, image, &store);
 		}

@@ -1,4 +1,6 @@
 // Each container against a plain array that does the same job.
+#include <fcntl.h>
+
 #include "libop/base/intern.h"
 #include "libop/base/map.h"
 #include "libop/base/ranges.h"
@@ -150,10 +152,38 @@ UNIT_TEST(sorting_by_key_agrees_with_qsort)
 	}
 }
 
+struct counted {
+	unsigned frees;
+};
+
+static void counted_free(struct counted *counted)
+{
+	counted->frees++;
+}
+OP_DEFINE_AUTO(counted)
+
+UNIT_TEST(a_second_cleanup_releases_nothing)
+{
+	struct counted object = { 0 };
+	struct counted *owner = &object;
+	int first = open("/dev/null", O_RDONLY);
+	int number = first;
+
+	op_descriptor_cleanup(&first);
+	op_auto_close int second = open("/dev/null", O_RDONLY);
+	assert_int_equal(second, number);
+	op_descriptor_cleanup(&first);
+	assert_int_not_equal(fcntl(second, F_GETFD), -1);
+	counted_cleanup(&owner);
+	counted_cleanup(&owner);
+	assert_int_equal(object.frees, 1);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sorting_by_key_agrees_with_qsort),
+		cmocka_unit_test(a_second_cleanup_releases_nothing),
 		cmocka_unit_test(map_matches_an_array),
 		cmocka_unit_test(intern_gives_dense_ids_and_stable_copies),
 		cmocka_unit_test(ranges_match_an_array),
