@@ -40,7 +40,7 @@ void op_news_of_process(const struct op_slice *slice, const struct op_process *p
 		     OP_NEWS_PROCESS, .parent = process->parent, .name = copy(process->comm),
 		     .executable =
 			     copy(process->executable ? process->executable->info.path : NULL),
-		     .cgroup = copy(process->cgroup) });
+		     .cgroup = copy(process->cgroup), .generates_code = process->generates_since });
 	tell_of_thread(slice, process, thread);
 }
 

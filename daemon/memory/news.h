@@ -25,4 +25,5 @@ struct op_news {
 	char *name; // these three are owned, and may be NULL
 	char *executable;
 	char *cgroup;
+	bool generates_code; // the process may be a JVM
 };

@@ -91,6 +91,7 @@ static void learn_process(struct op_roster *roster, struct op_subject *subject,
 	replace_text(&subject->cgroup, &news->cgroup);
 	roster->command_has_children |= news->parent == (uint64_t)roster->options.command;
 	subject->left_out = !subject->owner && !is_in_scope(roster, subject->cgroup);
+	subject->generates_code |= news->generates_code;
 	subject->totals_hash = 0;
 	if (subject->owner)
 		op_subject_owner(&roster->reading, subject);

@@ -168,6 +168,12 @@ void op_subject_read(struct op_reading *reading, struct op_subject *subject)
 	if (!was_readable)
 		find_memory_cgroup(reading, subject);
 	op_reading_cgroup(reading, subject->owner, subject->memory_cgroup);
+	// A JVM's turn for the costly parts may be minutes away. It has made its counters by the
+	// time it has a code cache.
+	if (subject->generates_code && !subject->sought_counters && subject->counters < 0) {
+		subject->sought_counters = true;
+		op_error_free(op_perf_data_open(running_thread(subject), &subject->counters));
+	}
 	if (subject->counters >= 0)
 		op_perf_data_record(subject->counters, reading->writer, subject->owner);
 }

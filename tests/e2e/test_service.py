@@ -11,6 +11,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import BUILD, SOURCE, need_program
+from harness.shell import wait_until
 from harness.timing import own_times
 
 UNITS = ["opjitclean.service", "opjitclean.timer", "oprofiled.service"]
@@ -131,16 +132,21 @@ def record_confined(shell, daemon, workloads, jdk, names):
     daemon.control("--shutdown")
     process.wait()
     report = daemon.report()
-    table = shell.run("opreport", f"--session-dir={daemon.directory}", "--memory", "--format=json",
-                      f"tgid:{brief.pid}", status=None).stdout
-    rows = [row for row in json.loads(table)["rows"] if row["name"] == "dd"] if table else []
+
+    def memory(process, *words):
+        table = shell.run("opreport", f"--session-dir={daemon.directory}", "--memory", *words,
+                          "--format=json", f"tgid:{process.pid}", status=None).stdout
+        return json.loads(table)["rows"] if table else []
+
     return {
         **{kind: all(report.find(name, rf"^{jvm.pid}\.jo$") for name in own_times(jvm.stdout))
            for kind, jvm in jvms.items()},
         "container": report.find("service_contained_"),
         "deleted program": report.find("service_deleted_"),
         "kernel": report.find("chacha|random", "kallsyms"),
-        "brief peak": any(row["peak"] >= 20 << 20 for row in rows),
+        "brief peak": any(row["name"] == "dd" and row["peak"] >= 20 << 20 for row in memory(brief)),
+        "heap": any(row["measure"] == "heap-committed" and row["peak"]
+                    for row in memory(jvms["no agent"], "-d")),
         "agent's log": f"JIT log of process {jvms['agent'].pid}:" not in report.warnings,
     }
 
@@ -152,9 +158,13 @@ def test_the_units_capabilities_are_enough(shell, daemon, workloads, any_jdk):
     shell.run(any_jdk.java, f"-agentpath:{shell.agent}=dir={daemon.logs}", "-version",
               ordinary=True)
     assert list(daemon.logs.glob("*.jprof"))
-    shell.run(*confined(capabilities("opjitclean.service")), "opjitclean", "--older-than=0s",
-              f"--dir={daemon.logs}")
-    assert not list(daemon.logs.glob("*.jprof"))
+
+    def cleaning_takes_the_logs():
+        shell.run(*confined(capabilities("opjitclean.service")), "opjitclean", "--older-than=0s",
+                  f"--dir={daemon.logs}")
+        return not list(daemon.logs.glob("*.jprof"))
+
+    wait_until(cleaning_takes_the_logs, "the machine's other collectors to let go")
 
 
 def test_group_reads_old_and_new_slices_and_nobody_else_does(shell, daemon, workloads):
