@@ -47,4 +47,4 @@ libdaemon_a_SOURCES += \
 	%D%/tracker.c \
 	%D%/tracker.h
 
-UNIT_TESTS += tests/unit/collector_test tests/unit/rate_test
+UNIT_TESTS += tests/unit/collector_test tests/unit/naming_test tests/unit/rate_test

@@ -32,6 +32,7 @@ struct op_jit {
 	struct op_buffer bytes; // of the last code that was read from the process
 	bool claiming;
 	bool doubt_told;
+	bool lag_told;
 	bool safepoints_told;
 };
 
@@ -361,6 +362,7 @@ void op_jit_forget(struct op_jit *jit, bool all)
 	op_code_table_untouch(jit->table, all);
 	if (!all)
 		return;
+	jit->lag_told = false;
 	op_ranges_cleanup(&jit->unowned);
 	op_vector_each(followed, &jit->sources) {
 		op_map_cleanup(&followed->methods);
@@ -384,12 +386,24 @@ static void drop_replaced(struct op_jit *jit, uint64_t handled)
 	jit->sources.count = kept;
 }
 
+static void tell_of_lag(struct op_jit *jit)
+{
+	if (jit->lag_told || !op_code_table_is_behind(jit->table))
+		return;
+	jit->lag_told = true;
+	op_slice_notice(&jit->context->slice, jit->process->id.tgid, "jit-log",
+			op_error_new("process %u logs more than %d changes of code a second; its "
+				     "samples may lack names until its log has been read",
+				     jit->process->id.tgid, OP_CODE_EVENT_RATE));
+}
+
 bool op_jit_attend(struct op_jit *jit, uint64_t handled)
 {
 	bool waits = false;
 
 	op_jit_advance(jit, handled);
 	op_code_table_read_ahead(jit->table);
+	tell_of_lag(jit);
 	if (op_code_table_overflowed(jit->table))
 		op_slice_notice(
 			&jit->context->slice, jit->process->id.tgid, "jit-log",

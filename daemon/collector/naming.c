@@ -24,6 +24,7 @@ struct op_naming {
 	pthread_cond_t changed;
 	// Under the lock.
 	job_list queue;
+	size_t queued_offsets;
 	bool busy;
 	bool behind; // records wait for room on the disk
 	OP_VECTOR(struct op_error *) warnings;
@@ -119,6 +120,7 @@ static void *work(void *argument)
 			pthread_cond_wait(&naming->changed, &naming->lock);
 		op_auto(op_vector) job_list jobs = naming->queue;
 		naming->queue = (job_list){ 0 };
+		naming->queued_offsets = 0;
 		naming->busy = true;
 		pthread_mutex_unlock(&naming->lock);
 
@@ -186,6 +188,18 @@ void op_naming_add(struct op_naming *naming, struct op_naming_image image)
 
 void op_naming_name(struct op_naming *naming, uint32_t image, op_u64_vector *offsets)
 {
+	pthread_mutex_lock(&naming->lock);
+	bool fits = naming->queued_offsets + offsets->count <= OP_NAMING_QUEUE_LIMIT;
+	naming->queued_offsets += fits ? offsets->count : 0;
+	pthread_mutex_unlock(&naming->lock);
+	if (!fits) {
+		op_vector_cleanup(offsets);
+		warn(naming,
+		     op_error_new("more than %d addresses waited to be named; some functions "
+				  "may lack their names",
+				  OP_NAMING_QUEUE_LIMIT));
+		return;
+	}
 	submit(naming, (struct job){ .type = NAME, .image.id = image, .offsets = *offsets });
 	*offsets = (op_u64_vector){ 0 };
 }
@@ -217,7 +231,7 @@ bool op_naming_is_busy(struct op_naming *naming)
 void op_naming_collect(struct op_naming *naming, struct op_slice *slice, bool wait)
 {
 	pthread_mutex_lock(&naming->lock);
-	if (naming->behind) {
+	if (naming->behind && !naming->queue.count) {
 		op_vector_push(&naming->queue, (struct job){ .type = RETRY });
 		pthread_cond_broadcast(&naming->changed);
 	}

@@ -5,6 +5,8 @@
 #include "daemon/collector/slice.h"
 #include "libop/image/namer.h"
 
+enum { OP_NAMING_QUEUE_LIMIT = 4 << 20 }; // offsets
+
 struct op_naming;
 
 OP_CHECK struct op_error *op_naming_start(struct op_naming **naming);
@@ -21,7 +23,7 @@ struct op_naming_image {
 };
 
 void op_naming_add(struct op_naming *naming, struct op_naming_image image);
-// Takes the vector's contents.
+// Takes the vector's contents. Beyond the limit they are dropped, with a warning.
 void op_naming_name(struct op_naming *naming, uint32_t image, op_u64_vector *offsets);
 void op_naming_forget(struct op_naming *naming, uint32_t image);
 void op_naming_drop_caches(struct op_naming *naming);

@@ -14,6 +14,7 @@ struct feed {
 	struct op_code_source *source;
 	int64_t clock_offset;
 	bool dry;
+	bool postponed; // it may have more, but the allowance is spent
 	OP_VECTOR(struct op_code_event) waiting; // read, but not yet due
 	size_t next;
 };
@@ -27,6 +28,7 @@ struct op_code_table {
 	struct op_ranges layers[LAYER_COUNT];
 	OP_VECTOR(struct op_live_code *) touched;
 	size_t ended;
+	uint64_t allowance; // how many more events may be read
 	bool overflowed;
 	bool needs_inherited; // most children exec at once, so such sources are read on demand
 };
@@ -61,6 +63,7 @@ struct op_code_table *op_code_table_new(const struct op_code_listener *listener,
 
 	table->listener = listener;
 	table->context = context;
+	table->allowance = OP_CODE_EVENT_BURST;
 	return table;
 }
 
@@ -216,10 +219,14 @@ static bool read_event(struct op_code_table *table, struct feed *feed)
 	if (feed->next == feed->waiting.count)
 		feed->next = feed->waiting.count = 0;
 	while (!feed->dry && feed->waiting.count < READ_AHEAD_LIMIT) {
+		feed->postponed = !table->allowance;
+		if (feed->postponed)
+			break;
 		if (!feed->source->type->next(feed->source, &event)) {
 			feed->dry = true;
 			break;
 		}
+		table->allowance--;
 		event.time -= event.time ? feed->clock_offset : 0;
 		if (event.type == OP_CODE_LOADED || event.type == OP_CODE_UNLOADED ||
 		    event.type == OP_CODE_MOVED || event.type == OP_CODE_THREAD_NAMED) {
@@ -251,7 +258,12 @@ static struct feed *next_due(struct op_code_table *table)
 
 void op_code_table_advance(struct op_code_table *table, uint64_t time)
 {
-	table->time = OP_MAX(table->time, time);
+	const uint64_t step = OP_SECOND / OP_CODE_EVENT_RATE;
+
+	time = OP_MAX(table->time, time);
+	table->allowance =
+		OP_MIN(table->allowance + time / step - table->time / step, OP_CODE_EVENT_BURST);
+	table->time = time;
 	for (struct feed *feed; (feed = next_due(table));) {
 		struct op_code_event event = feed->waiting.items[feed->next++];
 
@@ -392,12 +404,22 @@ struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t ad
 	for (int i = 0; i < LAYER_COUNT; i++) {
 		if (i == INHERITED && !table->needs_inherited)
 			load_inherited(table);
+		if (op_code_table_is_behind(table))
+			return NULL;
 		struct op_range *range = op_ranges_find(&table->layers[i], address);
 
 		if (range)
 			return touch(table, range);
 	}
 	return NULL;
+}
+
+bool op_code_table_is_behind(const struct op_code_table *table)
+{
+	op_vector_each(feed, &table->feeds)
+		if (feed->postponed && feed->next == feed->waiting.count)
+			return true;
+	return false;
 }
 
 bool op_code_table_overflowed(const struct op_code_table *table)

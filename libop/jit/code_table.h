@@ -6,6 +6,9 @@
 enum {
 	OP_CODE_SOURCE_LIMIT = 64,
 	OP_LIVE_CODE_LIMIT = 8 << 20, // loads beyond it are ignored
+	// How many events are read at once, and how many a second after that.
+	OP_CODE_EVENT_BURST = 1 << 20,
+	OP_CODE_EVENT_RATE = 100000,
 };
 
 // Code that a stack has touched. The table keeps this much of it.
@@ -58,6 +61,9 @@ void op_code_table_end(struct op_code_table *table, const struct op_live_code *l
 // address that nothing owns belongs to the next load that covers it.
 struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t address);
 
+// Whether events that may be due are unread because of OP_CODE_EVENT_RATE. Nothing is found then,
+// since it could be out of date.
+bool op_code_table_is_behind(const struct op_code_table *table);
 // Whether a load has been ignored because of OP_LIVE_CODE_LIMIT.
 bool op_code_table_overflowed(const struct op_code_table *table);
 // How many pieces of code and unapplied events it holds.

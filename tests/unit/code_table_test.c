@@ -176,6 +176,38 @@ UNIT_TEST(untouched_code_is_touched_anew)
 	assert_int_equal(op_code_table_find(table, 100)->code.id, 2);
 }
 
+static size_t flood_read;
+
+// Three bursts' worth of loads at one address, of which only the last is SECOND.
+static bool next_of_flood(struct op_code_source *source, struct op_code_event *event)
+{
+	enum { FLOOD = 3 * OP_CODE_EVENT_BURST };
+
+	if (flood_read == FLOOD)
+		return false;
+	size_t index = ++flood_read == FLOOD;
+	*event = ((struct script *)source)->events[index];
+	event->cookie = index;
+	return true;
+}
+
+UNIT_TEST(a_flood_is_read_at_a_limited_rate_and_gives_no_stale_name)
+{
+	static const struct op_code_source_type type = { .next = next_of_flood, .code = get_code };
+
+	scripts[0].source.type = &type;
+	load(scripts, FIRST, 10, 100, 200);
+	load(scripts, SECOND, 10, 100, 200);
+	assert_int_equal(owner(OP_SECOND, 100), NOTHING);
+	assert_int_equal(flood_read, OP_CODE_EVENT_BURST);
+	assert_int_equal(owner(2 * OP_SECOND, 100), NOTHING);
+	assert_int_equal(flood_read, OP_CODE_EVENT_BURST + OP_CODE_EVENT_RATE);
+	assert_int_equal(owner(30 * OP_SECOND, 100), NOTHING);
+	assert_true(op_code_table_is_behind(table));
+	assert_int_equal(owner(60 * OP_SECOND, 100), SECOND);
+	assert_false(op_code_table_is_behind(table));
+}
+
 #define CASE(name) cmocka_unit_test_setup_teardown(name, set_up, tear_down)
 
 int main(void)
@@ -186,6 +218,7 @@ int main(void)
 		CASE(an_older_unload_spares_code_that_was_found_early),
 		CASE(moved_code_keeps_its_identity),
 		CASE(a_container_owns_what_nothing_inside_it_does),
+		CASE(a_flood_is_read_at_a_limited_rate_and_gives_no_stale_name),
 		CASE(sources_are_merged_by_time),
 		CASE(a_dry_source_is_read_again_after_a_refresh),
 		CASE(untouched_code_is_touched_anew),
