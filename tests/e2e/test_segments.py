@@ -1,7 +1,11 @@
 """JIT logs that roll into segments while they are followed."""
+import signal
+
+from harness.jprof_log import Log
 from harness.paths import SOURCE
 from harness.shell import wait_until
 from harness.timing import assert_matches_clock, own_times
+from test_attach import agent_files, attach
 
 SMALL = {"JPROF_SEGMENT_SIZE": "4096"}
 
@@ -35,3 +39,18 @@ def test_the_daemon_follows_a_jvm_and_removes_its_segments(shell, daemon, worklo
     daemon.control("--dump")
     report = daemon.report()
     assert all(report.find(name, rf"^{jvm.pid}\.jo$") for name in own_times(jvm.stdout)), report
+
+
+def test_an_attached_agent_rolls_its_log_and_leaves_nothing(shell, workloads, any_jdk):
+    jvm = shell.start(any_jdk.java, "-cp", workloads.java("SelfTimed.java"), "SelfTimed", 3, "wait",
+                      env=SMALL)
+    jvm.wait_for("waiting")
+    recorder = attach(shell, jvm.pid)
+    [(link, file)] = [item for item in agent_files(jvm.pid).items() if item[1].suffix == ".jprof"]
+    assert int(file.stem.split("-")[2][8:16], 16) > 1
+    assert Log(link).named("LSelfTimed;half(J)V")
+    assert len(list(file.parent.glob("*.jprof"))) <= 2
+    recorder.signal(signal.SIGINT)
+    recorder.wait()
+    wait_until(lambda: not agent_files(jvm.pid) and not file.parent.exists(), "the log to go")
+    assert jvm.wait().stdout.endswith("finished\n")
