@@ -218,6 +218,9 @@ static struct op_error *join_readers(const char *session_dir)
 	OP_TRY(op_settings_load(&settings, session_dir));
 	OP_TRY(op_error_context(op_readers_find(settings.values[OP_SETTING_GROUP], &group),
 				"--group"));
+	// The sender reads as a member of this group, and root's would open other files to it.
+	if (settings.values[OP_SETTING_PUSH] && !settings.values[OP_SETTING_GROUP])
+		OP_TRY(op_readers_find_unused(&group));
 	if (setgid(group))
 		return op_error_remedy(op_error_sys(errno, "cannot join group %u", group),
 				       "the daemon needs CAP_SETGID");

@@ -11,6 +11,8 @@
 #include "libop/session/layout.h"
 
 enum { SESSION_LEVELS = 2 }; // slices, and their files
+// Above what useradd and systemd hand out, and below "nogroup".
+enum { FIRST_SPARE_GROUP = 65520, LAST_SPARE_GROUP = 65533 };
 
 struct op_error *op_readers_find(const char *name, gid_t *group)
 {
@@ -28,6 +30,16 @@ struct op_error *op_readers_find(const char *name, gid_t *group)
 	}
 	*group = number;
 	return NULL;
+}
+
+struct op_error *op_readers_find_unused(gid_t *group)
+{
+	for (*group = FIRST_SPARE_GROUP; *group <= LAST_SPARE_GROUP; ++*group)
+		if (!getgrgid(*group))
+			return NULL;
+	return op_error_new("--push needs a group to read the slices with, and %d to %d are all "
+			    "taken; give --group=NAME",
+			    FIRST_SPARE_GROUP, LAST_SPARE_GROUP);
 }
 
 // A directory changes after its contents, so that an interrupted change is taken up again.

@@ -10,6 +10,8 @@
 
 // `name` is a group's name or number, or NULL for root's group.
 OP_CHECK struct op_error *op_readers_find(const char *name, gid_t *group);
+// A group that has no name, and so no members.
+OP_CHECK struct op_error *op_readers_find_unused(gid_t *group);
 // Gives the group the current session and the saved ones that only root and one group can read.
 // Links, and what root does not own, are left alone.
 OP_CHECK struct op_error *op_readers_admit(const char *session_dir, gid_t group);

@@ -73,8 +73,8 @@ static struct op_error *run(const char *const *arguments)
 	sender.place_file = open(OP_PUSH_PLACE_FILE, O_RDWR | O_CREAT | O_NOFOLLOW, 0600);
 	if (sender.place_file < 0)
 		return op_error_sys(errno, "cannot open %s/" OP_PUSH_PLACE_FILE, session_dir);
-	OP_TRY(op_sender_group(sender.session_dir, &sender.group));
-	OP_TRY(op_drop_privilege(&sender.group));
+	gid_t readers = getegid(); // the daemon's, and so its files'
+	OP_TRY(op_drop_privilege(&readers));
 	int code = pthread_create(&watcher, NULL, end_with_daemon, NULL);
 	if (code)
 		return op_error_sys(code, "cannot watch the daemon");

@@ -144,29 +144,13 @@ static struct op_error *send_parts(const struct op_sender *sender, struct op_pro
 	return NULL;
 }
 
-struct op_error *op_sender_group(const char *session_dir, gid_t *group)
-{
-	op_auto_free char *current = op_session_path(session_dir, OP_CURRENT_SESSION);
-	op_auto_free char *samples = op_session_path(session_dir, "");
-	struct stat status;
-
-	if (stat(current, &status) && stat(samples, &status))
-		return op_error_sys(errno, "cannot find the sessions");
-	*group = status.st_gid;
-	return NULL;
-}
-
 static struct op_error *check_footing(const struct op_sender *sender,
 				      const struct op_push_place *place)
 {
 	struct stat status;
-	gid_t group = 0;
 
 	if (fstat(sender->place_file, &status) || !status.st_nlink)
 		return op_error_new("the file '" OP_PUSH_PLACE_FILE "' was removed");
-	OP_TRY(op_sender_group(sender->session_dir, &group));
-	if (group != sender->group)
-		return op_error_new("the session's group has changed");
 	if (place->from > op_wall_clock() / OP_SECOND + CLOCK_TOLERANCE)
 		return op_error_new("the clock was set back");
 	return NULL;

@@ -9,10 +9,7 @@ struct op_sender {
 	int courier;
 	int place_file;
 	int lifeline; // hangs up when it is time to end
-	gid_t group; // that lets this process read the slices
 };
 
-// The group that may read the current session.
-OP_CHECK struct op_error *op_sender_group(const char *session_dir, gid_t *group);
 // Returns NULL once the lifeline hangs up. A new process may get past an error.
 OP_CHECK struct op_error *op_sender_run(const struct op_sender *sender);

@@ -3,6 +3,7 @@ import base64
 import json
 import os
 import re
+import shutil
 import signal
 import socket
 import time
@@ -171,7 +172,7 @@ def test_tls_and_privilege(shell, daemon, receive, programs):
     assert not status_of(courier)["Groups"].strip()
     for child in reader, courier:
         status = status_of(child)
-        assert "0" not in status["Uid"].split() + status["Gid"].split()
+        assert "0" not in status["Uid"].split() + status["Gid"].split() + status["Groups"].split()
         assert {status[f"Cap{kind}"] for kind in ("Inh", "Prm", "Eff", "Amb")} == {"0" * 16}
         assert status["NoNewPrivs"] == "1"
         assert SECRET not in Path(f"/proc/{child}/cmdline").read_text()
@@ -186,6 +187,20 @@ def test_tls_and_privilege(shell, daemon, receive, programs):
     os.kill(pid, signal.SIGKILL)
     wait_until(lambda: all(status_of(child)["State"][0] in "ZX" for child in family),
                "the senders to end", timeout=10)
+
+
+def test_pushing_outlives_the_session_directory(shell, daemon, receive, programs):
+    receiver = receive()
+    start(daemon, receiver, programs)
+    shell.start(programs[0], 600)
+    wait_until(lambda: receiver.accepted, "a profile")
+    shutil.rmtree(daemon.directory, ignore_errors=True)
+    removed = time.time()
+    try:
+        wait_until(lambda: int(receiver.accepted[-1].query["from"]) > removed, "a later profile")
+    finally:
+        wait_until(daemon.pid, "the daemon to be found again")
+    assert receiver.profiles()[-1].leaves.keys() & {"push_a_half", "push_a_third", "push_a_fifth"}
 
 
 def test_bad_settings_are_refused(shell, daemon):
