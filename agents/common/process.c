@@ -1,26 +1,11 @@
 #include "agents/common/process.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/io.h"
 #include "libop/session/layout.h"
-
-size_t op_own_read_text(const char *path, char *text, size_t size)
-{
-	int saved = errno;
-	int fd = open(path, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : op_read_at(fd, text, size - 1, 0);
-
-	if (fd >= 0)
-		close(fd);
-	length = OP_MAX(length, 0);
-	text[length] = '\0';
-	errno = saved;
-	return length;
-}
 
 static const char *setting(const char *name)
 {
@@ -58,7 +43,7 @@ void op_own_process_init(struct op_own_process *process)
 {
 	int saved = errno;
 	size_t length =
-		op_own_read_text("/proc/self/cmdline", process->command, sizeof(process->command));
+		op_read_head("/proc/self/cmdline", process->command, sizeof(process->command));
 
 	for (size_t i = 0; i + 1 < length; i++)
 		if (!process->command[i])

@@ -23,5 +23,3 @@ struct op_own_process {
 void op_own_process_init(struct op_own_process *process);
 // Call it in the child of a fork. It is safe in a signal handler.
 void op_own_process_forked(struct op_own_process *process);
-// Reads the start of a file into `text`, ends it with a NUL, and gives its length: 0 on failure.
-size_t op_own_read_text(const char *path, char *text, size_t size);

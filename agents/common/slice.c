@@ -7,12 +7,12 @@
 #include <stdio.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
-#include <sys/utsname.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
 #include "libop/base/io.h"
 #include "libop/session/layout.h"
+#include "libop/session/machine_properties.h"
 
 enum { NAME_ATTEMPTS = 16, DAY = 86400 };
 
@@ -96,21 +96,12 @@ static void put_properties(struct op_own_slice *slice, const char *producer)
 	op_property_put(&slice->info, OP_PROPERTY_COMMAND, slice->process->command);
 	op_property_put(&slice->info, OP_PROPERTY_SCOPE, "command");
 	op_property_put(&slice->info, OP_PROPERTY_NAMING, OP_NAMING_DEFERRED);
-	struct utsname system;
-	if (!uname(&system)) {
-		op_property_put(&slice->info, OP_PROPERTY_HOST, system.nodename);
-		op_property_put(&slice->info, OP_PROPERTY_KERNEL, system.release);
-		op_property_put(&slice->info, OP_PROPERTY_ARCH, system.machine);
-	}
-	if (op_own_read_text("/proc/sys/kernel/random/boot_id", text, sizeof(text))) {
-		text[strcspn(text, "\n")] = '\0';
-		op_property_put(&slice->info, OP_PROPERTY_BOOT_ID, text);
-	}
+	op_machine_properties_put(&slice->info);
 }
 
 static void describe_process(struct op_own_slice *slice)
 {
-	size_t length = op_own_read_text("/proc/self/comm", slice->comm, sizeof(slice->comm));
+	size_t length = op_read_head("/proc/self/comm", slice->comm, sizeof(slice->comm));
 
 	if (length)
 		slice->comm[length - 1] = '\0';

@@ -6,6 +6,7 @@
 #include "libop/base/file.h"
 #include "libop/event/machine.h"
 #include "libop/session/layout.h"
+#include "libop/session/machine_properties.h"
 
 enum { NOTICE_LIMIT = 100, MEASURING_SHARE = 1000 };
 #define CLOCK_STEP (20 * OP_MILLISECOND)

@@ -1,6 +1,7 @@
 #include "libop/base/io.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <unistd.h>
 
 bool op_write_all(int fd, const void *data, size_t size)
@@ -31,4 +32,16 @@ ssize_t op_read_at(int fd, void *data, size_t size, uint64_t offset)
 			return -1;
 	}
 	return (ssize_t)done;
+}
+
+size_t op_read_head(const char *path, char *text, size_t size)
+{
+	int fd = open(path, O_RDONLY | O_CLOEXEC);
+	ssize_t got = fd < 0 ? 0 : read(fd, text, size - 1);
+	size_t length = got > 0 ? got : 0;
+
+	if (fd >= 0)
+		close(fd);
+	text[length] = '\0';
+	return length;
 }

@@ -1,7 +1,8 @@
 // Facts about the machine that is being profiled.
 #pragma once
 
-#include "libop/base/buffer.h"
+#include <stdbool.h>
+
 #include "libop/base/error.h"
 #include "libop/base/vector.h"
 
@@ -18,7 +19,3 @@ OP_CHECK struct op_error *op_present_cpus(op_u32_vector *cpus);
 long op_kernel_setting(const char *name, long fallback);
 // The time that all CPUs together have spent running anything since boot. 0 if unknown.
 uint64_t op_machine_busy_time(void);
-
-// Appends the property records host, boot_id, kernel, arch, cpu_name, cpu_type, cpu_mhz and
-// cpu_count of a slice's info file. One that the machine does not reveal is left out.
-void op_machine_properties_put(struct op_buffer *out);

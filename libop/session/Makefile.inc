@@ -5,6 +5,8 @@ LIBC_ONLY_SOURCES += \
 	%D%/code.h \
 	%D%/info.c \
 	%D%/info.h \
+	%D%/machine_properties.c \
+	%D%/machine_properties.h \
 	%D%/names.c \
 	%D%/names.h \
 	%D%/scopes.c \

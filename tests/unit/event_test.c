@@ -9,6 +9,7 @@
 #include "libop/event/catalog.h"
 #include "libop/event/machine.h"
 #include "libop/event/pfm.h"
+#include "libop/session/machine_properties.h"
 
 static struct op_event_list list;
 static op_strings notices;
