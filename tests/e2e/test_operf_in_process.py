@@ -58,7 +58,8 @@ def test_a_rebuilt_binary_keeps_its_names(shell, workloads, method, build_id):
 
 def test_names_come_from_the_binary_until_opjitconv_stores_them(shell, workloads):
     app = shell.directory / "app"
-    shutil.copy(program(workloads, "--trace", "-rdynamic", "-s", "-Dstatic=", "-DWORK=exported"), app)
+    stripped = program(workloads, "--trace", "-rdynamic", "-s", "-Dstatic=", "-DWORK=exported")
+    shutil.copy(stripped, app)
     record_alone(shell, app)
     before = files(shell)
     assert calls(shell, "exported") == 100 and files(shell) == before
@@ -89,8 +90,8 @@ def test_sessions_rotate_and_append(shell, workloads):
     for failing, status in [("true", 2), ("no-such-command", 127)]:
         for flags in [], ["--append"], ["--name=new"]:
             shell.run("operf", "--trace", *flags, failing, status=status)
-    assert {name: calls(shell, "first_work", f"session:{name}")
-            for name in files(shell) if "/" not in name} == dict(current=300, previous=100, kept=100)
+    assert {name: calls(shell, "first_work", f"session:{name}") for name in files(shell)
+            if "/" not in name} == {"current": 300, "previous": 100, "kept": 100}
 
 
 @pytest.mark.parametrize("method", METHODS)
