@@ -74,3 +74,5 @@ install-jvmti-alias:
 	ln -sf ../libjprof.so '$(DESTDIR)$(opagentdir)/libjvmti_oprofile.so'
 uninstall-jvmti-alias:
 	rm -f '$(DESTDIR)$(opagentdir)/libjvmti_oprofile.so'
+
+include agents/optrace/Makefile.inc
