@@ -1,6 +1,6 @@
 // The linker sends this library's own allocations here. A signal handler may call _exit() or exec
 // while its thread is inside malloc, and the program's malloc may itself be traced.
-#include <stddef.h>
+#include <string.h>
 #include <sys/mman.h>
 
 struct block {
@@ -8,6 +8,7 @@ struct block {
 } __attribute__((aligned(16)));
 
 void *heap_resize(void *memory, size_t size) __asm__("__wrap_realloc");
+char *heap_copy(const char *text) __asm__("__wrap_strdup");
 void heap_free(void *memory) __asm__("__wrap_free");
 
 void *heap_resize(void *memory, size_t size)
@@ -33,4 +34,12 @@ void heap_free(void *memory)
 
 		munmap(block, block->size);
 	}
+}
+
+char *heap_copy(const char *text)
+{
+	size_t size = strlen(text) + 1;
+	char *copy = heap_resize(NULL, size);
+
+	return copy ? memcpy(copy, text, size) : NULL;
 }
