@@ -84,6 +84,8 @@ struct op_error *op_slice_writer_finish(struct op_slice_writer *writer)
 	end_process(writer);
 	store_samples(writer);
 	store(writer, OP_NAMES_FILE, OP_FILE_NAMES, &writer->names);
+	if (writer->calls.size || writer->calls.failed)
+		store(writer, OP_CALLS_FILE, OP_FILE_CALLS, &writer->calls);
 	store(writer, OP_INFO_FILE, OP_FILE_INFO, &writer->info);
 	return op_take(&writer->error);
 }
@@ -96,6 +98,7 @@ void op_slice_writer_cleanup(struct op_slice_writer *writer)
 	op_buffer_cleanup(&writer->info);
 	op_buffer_cleanup(&writer->names);
 	op_buffer_cleanup(&writer->code);
+	op_buffer_cleanup(&writer->calls);
 	op_buffer_cleanup(&writer->sample_records);
 	op_chunk_writer_cleanup(&writer->chunks);
 	op_sample_writer_free(writer->samples);

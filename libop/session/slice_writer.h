@@ -1,7 +1,8 @@
 // Writes a finished slice in one go, for imports and merges. Use it inside a struct op_staging.
 //
-// Put records into `info` and `names` at any time. Give each process in turn: begin it, then add
-// its samples and arcs, and put its methods and code into `code`. A process may come again later.
+// Put records into `info`, `names` and `calls` at any time. Give each process in turn: begin it,
+// then add its samples and arcs, and put its methods and code into `code`. A process may come again
+// later.
 #pragma once
 
 #include "libop/base/chunk_writer.h"
@@ -12,6 +13,7 @@ struct op_slice_writer {
 	struct op_buffer info;
 	struct op_buffer names;
 	struct op_buffer code;
+	struct op_buffer calls;
 
 	char *path;
 	int dir;

@@ -62,7 +62,7 @@ static bool is_call(const char *text)
 // A JIT's calls are logged before they are linked, so only the stacks know where they led.
 static void add_callees(struct gatherer *self, struct op_instruction *instruction)
 {
-	const struct op_call_site *calls = self->hot->calls.items;
+	const struct op_tree_site *calls = self->hot->calls.items;
 	uint64_t start = instruction->address - self->code.address;
 	size_t count = self->hot->calls.count;
 

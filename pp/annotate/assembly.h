@@ -20,7 +20,7 @@ struct op_instruction {
 	const uint64_t *weights; // for each column, or NULL if it has no samples
 	uint32_t position; // the innermost, or 0
 	// In generated code: the functions that stacks show a call to have reached, heaviest first.
-	const struct op_call_site *callees;
+	const struct op_tree_site *callees;
 	size_t callee_count;
 };
 

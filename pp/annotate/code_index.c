@@ -4,8 +4,8 @@
 
 static int compare_calls(const void *left, const void *right)
 {
-	const struct op_call_site *a = left;
-	const struct op_call_site *b = right;
+	const struct op_tree_site *a = left;
+	const struct op_tree_site *b = right;
 
 	if (a->offset != b->offset)
 		return OP_COMPARE(a->offset, b->offset);
@@ -57,7 +57,7 @@ static void gather_calls(struct op_code_index *index, const struct op_profile *p
 
 		struct op_hot_symbol *hot = &index->symbols.items[places[site->symbol] - 1];
 		uint64_t key = op_pair(from, callee->function);
-		struct op_call_site call = { site->offset, callee->function, 0 };
+		struct op_tree_site call = { site->offset, callee->function, 0 };
 
 		if (!op_map_get(&known, key))
 			op_map_put(&known, key, op_vector_push(&hot->calls, call) + 1);

@@ -9,7 +9,7 @@ struct op_hot_spot {
 };
 
 // A function that stacks show to have been called from an offset in generated code.
-struct op_call_site {
+struct op_tree_site {
 	uint64_t offset;
 	uint32_t callee;
 	uint64_t count; // of the samples below the call
@@ -22,7 +22,7 @@ struct op_hot_symbol {
 	double image_heat;
 	OP_VECTOR(struct op_hot_spot) spots; // by offset
 	// By offset, then heaviest first. These need OP_LOAD_STACKS.
-	OP_VECTOR(struct op_call_site) calls;
+	OP_VECTOR(struct op_tree_site) calls;
 };
 
 struct op_code_index {

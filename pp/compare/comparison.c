@@ -51,10 +51,38 @@ static uint32_t match(struct op_comparison *comparison, const struct op_profile 
 	return found;
 }
 
+static void add_traced(struct op_comparison *comparison, enum op_side side,
+		       const struct op_profile *profile)
+{
+	double denominator = (double)profile->denominator;
+
+	comparison->traced = true;
+	op_vector_each(sample, &profile->samples) {
+		const struct op_call_totals *totals = op_traced_totals(profile, sample);
+
+		if (!totals)
+			continue;
+		uint32_t id =
+			match(comparison, profile, op_sample_function(profile, sample, false));
+		struct op_compared_function *function = &comparison->functions.items[id - 1];
+		double self = (double)totals->self.sum / denominator;
+
+		comparison->whole.sides[side].weight += self;
+		function->measures[OP_SELF].sides[side].weight += self;
+		function->measures[OP_TOTAL].sides[side].weight +=
+			(double)totals->total.sum / denominator;
+		function->calls.sides[side].weight += (double)totals->entered / denominator;
+	}
+}
+
 void op_comparison_add(struct op_comparison *comparison, enum op_side side,
 		       const struct op_profile *profile, const struct op_call_tree *tree,
 		       uint32_t event)
 {
+	if (profile->events.items[event].info.flags & OP_EVENT_TRACED) {
+		add_traced(comparison, side, profile);
+		return;
+	}
 	op_auto_free struct op_estimate *own = op_alloc(tree->nodes.count, sizeof(*own));
 	op_auto_free uint32_t *matched = op_alloc(profile->functions.count, sizeof(*matched));
 	// The leaf that last added to each function, so that recursion counts once.
@@ -196,7 +224,7 @@ static int most_telling_first(const void *left, const void *right)
 {
 	const struct op_compared_function *a = left;
 	const struct op_compared_function *b = right;
-	int order = 0;
+	int order = OP_COMPARE(b->calls.significant, a->calls.significant);
 
 	for (int i = 0; i < OP_MEASURES && !order; i++)
 		order = OP_COMPARE(b->measures[i].significant, a->measures[i].significant);
@@ -214,21 +242,15 @@ static bool calls_others(const struct op_compared_function *function)
 	       total[OP_AFTER].weight > self[OP_AFTER].weight;
 }
 
-void op_comparison_judge(struct op_comparison *comparison, const struct op_change *reference)
+static void mark_sampled(struct op_comparison *comparison, const struct op_change *reference)
 {
 	struct judge judge = { .reference_samples = INFINITY, .tests = 1 };
 
-	comparison->scale =
-		reference ? reference->sides[OP_BEFORE].weight / reference->sides[OP_AFTER].weight :
-			    1;
-	rescale(&comparison->whole, comparison->scale);
 	for (int side = 0; side < OP_SIDES; side++)
 		judge.grain[side] = op_estimate_grain(comparison->whole.sides[side]);
 	op_vector_each(function, &comparison->functions) {
 		struct op_change *measures = function->measures;
 
-		rescale(&measures[OP_SELF], comparison->scale);
-		rescale(&measures[OP_TOTAL], comparison->scale);
 		judge.tests += is_testable(&judge, &measures[OP_SELF]);
 		judge.tests += calls_others(function) && is_testable(&judge, &measures[OP_TOTAL]);
 	}
@@ -239,6 +261,21 @@ void op_comparison_judge(struct op_comparison *comparison, const struct op_chang
 	op_vector_each(function, &comparison->functions)
 		for (int i = 0; i < OP_MEASURES; i++)
 			mark(&judge, &function->measures[i]);
+}
+
+void op_comparison_judge(struct op_comparison *comparison, const struct op_change *reference)
+{
+	comparison->scale =
+		reference ? reference->sides[OP_BEFORE].weight / reference->sides[OP_AFTER].weight :
+			    1;
+	rescale(&comparison->whole, comparison->scale);
+	op_vector_each(function, &comparison->functions) {
+		rescale(&function->measures[OP_SELF], comparison->scale);
+		rescale(&function->measures[OP_TOTAL], comparison->scale);
+		function->calls.significant = op_change_percent(&function->calls) != 0;
+	}
+	if (!comparison->traced)
+		mark_sampled(comparison, reference);
 	op_vector_sort(&comparison->functions, most_telling_first);
 }
 

@@ -19,12 +19,14 @@ struct op_compared_function {
 	const char *name; // demangled
 	const char *image; // without directories or pids
 	struct op_change measures[OP_MEASURES];
+	struct op_change calls; // if traced; never scaled
 };
 
 // All zeros is empty.
 struct op_comparison {
 	OP_VECTOR(struct op_compared_function) functions;
 	struct op_change whole;
+	bool traced; // nothing was sampled: any change in calls is marked, and none in time
 	double scale; // what judging multiplied the second side by
 	// If both are set, the second side's image of the one name counts as the first's other.
 	const char *renamed[OP_SIDES];

@@ -116,7 +116,7 @@ static int64_t add_symbol(struct writer *writer, struct thread_tables *tables, u
 
 static int64_t add_frame(struct writer *writer, struct thread_tables *tables, uint32_t node)
 {
-	const struct op_call_site *site = op_call_tree_site(writer->export->tree, node);
+	const struct op_tree_site *site = op_call_tree_site(writer->export->tree, node);
 	const struct op_profile_line *line = &writer->export->profile->lines.items[site->line];
 	const char *file = writer->sources[site->function].file;
 	int64_t function = add_function(writer, tables, site->function);

@@ -91,7 +91,7 @@ static void add_stack(struct graph *graph, const struct op_track *track,
 		box = enter(graph, box, op_track_name(track), OP_CATEGORY_OTHER, moment->weight);
 	op_call_tree_path(tree, moment->node, &graph->path);
 	op_vector_each(node, &graph->path) {
-		const struct op_call_site *site = op_call_tree_site(tree, *node);
+		const struct op_tree_site *site = op_call_tree_site(tree, *node);
 
 		box = enter(graph, box,
 			    op_function_names_get(&graph->functions, site->function, OP_NAME_SHORT),

@@ -1,9 +1,13 @@
 #include "pp/gprof/convert.h"
 
+#include "libop/base/clock.h"
 #include "libop/gmon/writer.h"
 #include "pp/report/percent.h"
 
 enum { CHOICES_LISTED = 10 };
+// Traced time is written in hits of a microsecond, or longer ones if that would make more than
+// this.
+enum { MOST_TIMED_HITS = 10000000 };
 
 static bool is_binary(const struct op_profile_image *image)
 {
@@ -78,6 +82,20 @@ static uint64_t address_in_own_bin(const struct op_profile_symbol *symbol, uint6
 	return address - shared;
 }
 
+// What one hit stands for, in the event's amounts.
+static uint64_t choose_hit(const struct op_gprof_input *input)
+{
+	const struct op_profile_event *event = &input->profile->events.items[input->event];
+	uint64_t whole = op_profile_amount(input->profile, input->event, event->weight);
+	uint64_t hit = OP_MICROSECOND;
+
+	if (!(event->info.flags & OP_EVENT_TRACED))
+		return 1;
+	while (whole / hit > MOST_TIMED_HITS && hit < OP_SECOND)
+		hit *= 10;
+	return hit;
+}
+
 static void add_histogram(struct op_gmon_writer *writer, const struct op_gprof_input *input)
 {
 	const struct op_profile *profile = input->profile;
@@ -85,6 +103,7 @@ static void add_histogram(struct op_gmon_writer *writer, const struct op_gprof_i
 	op_auto(op_vector) OP_VECTOR(struct hit) hits = { 0 };
 	uint64_t total = 0;
 	uint64_t written = 0;
+	uint64_t unit = choose_hit(input);
 
 	op_vector_each(sample, &profile->samples) {
 		const struct op_profile_location *leaf = op_sample_leaf(profile, sample);
@@ -102,11 +121,11 @@ static void add_histogram(struct op_gmon_writer *writer, const struct op_gprof_i
 		if (op_percent(own[hit->function], total) < input->threshold)
 			continue;
 		// Rounding the running total keeps fractions of samples from being lost.
-		uint64_t before = op_profile_amount(profile, input->event, written);
+		uint64_t before = op_profile_amount(profile, input->event, written) / unit;
 
 		op_weight_add(&written, hit->weight);
 		op_gmon_add_hits(writer, hit->address - input->shift,
-				 op_profile_amount(profile, input->event, written) - before);
+				 op_profile_amount(profile, input->event, written) / unit - before);
 	}
 }
 
@@ -142,13 +161,15 @@ static void add_arcs(struct op_gmon_writer *writer, const struct op_gprof_input 
 
 void op_gprof_write(struct op_buffer *out, const struct op_gprof_input *input)
 {
+	bool timed = input->profile->events.items[input->event].info.flags & OP_EVENT_TRACED;
 	struct op_gmon_writer writer;
 
-	op_gmon_begin(&writer, &(struct op_gmon_options){ .write = append,
-							  .context = out,
-							  .address_size = input->address_size,
-							  .rate = 1,
-							  .unit = "samples" });
+	op_gmon_begin(&writer,
+		      &(struct op_gmon_options){ .write = append,
+						 .context = out,
+						 .address_size = input->address_size,
+						 .rate = timed ? OP_SECOND / choose_hit(input) : 1,
+						 .unit = timed ? "seconds" : "samples" });
 	add_histogram(&writer, input);
 	add_arcs(&writer, input);
 	op_gmon_finish(&writer);

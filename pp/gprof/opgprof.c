@@ -33,7 +33,7 @@ static struct op_error *choose_event(struct op_report_input *input, uint32_t *ev
 	if (columns->list.count > 1)
 		return op_error_new("gprof takes one event at a time; choose one, as in event:%s",
 				    info->name);
-	if (!(info->flags & OP_EVENT_SAMPLED))
+	if (!(info->flags & (OP_EVENT_SAMPLED | OP_EVENT_TRACED)))
 		return op_error_new("%s is not counted in samples; use 'opreport -c'", info->name);
 	return NULL;
 }

@@ -56,6 +56,20 @@ static const struct op_record_form our_forms[] = {
 	  "id:v kind:v tgid:v start:v execs:v tid:v thread_start:v name:s cgroup:s executable:s" },
 	{ OP_RECORD_MEMORY_SERIES, "memory_series", "id:v owner:v measure:v qualifier:s" },
 	{ OP_RECORD_MEMORY_READING, "memory_reading", "time:v changes:* series:v value_plus_2:v" },
+	{ OP_RECORD_CALL_DUMP, "call_dump",
+	  "tally:x serial:v tgid:v start:v execs:v parent:v executable:v comm:s command:s cgroup:s "
+	  "clock:s hook_cost:v" },
+	{ OP_RECORD_CALL_FUNCTION, "call_function",
+	  "image:v offset:x entered:v calls_made:v total_count:v total_min:v total_max:v "
+	  "total_sum:v self_count:v self_min:v self_max:v self_sum:v" },
+	{ OP_RECORD_CALL_ARC, "call_arc",
+	  "caller_image:v caller_offset:x callee_image:v callee_offset:x count:v" },
+	{ OP_RECORD_CALL_THREAD, "call_thread",
+	  "tid:v start:v name:s state:v calls:v deepest_stack:v overflows:v rejected:v unwinds:v "
+	  "profiled_time:v overhead_time:v sleep_time:v" },
+	{ OP_RECORD_CALL_MODULE, "call_module",
+	  "image:v start:x end:x offset:x protection:v loaded:v" },
+	{ OP_RECORD_CALL_LIMIT, "call_limit", "name:s setting:s size:v missed:v" },
 	{ 0 }
 };
 

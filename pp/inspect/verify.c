@@ -6,6 +6,7 @@
 #include "libop/base/file.h"
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
+#include "libop/session/calls.h"
 #include "libop/session/code_file.h"
 #include "libop/session/info.h"
 #include "libop/session/layout.h"
@@ -71,9 +72,18 @@ static bool verify_record(struct verifier *verifier, struct op_record record)
 		struct op_segment_info segment;
 		struct op_symbol_info symbol;
 		struct op_place_info place;
+		struct op_call_dump dump;
+		struct op_call_function function;
+		struct op_call_arc arc;
+		struct op_call_thread thread;
+		struct op_call_module module;
+		struct op_call_limit limit;
 	} as;
+	struct op_call_site sites[2];
 	bool whole = true;
 
+	for (size_t count = op_call_record_sites(&record, sites); count--;)
+		require_image(verifier, sites[count].image);
 	switch (record.type) {
 	case OP_RECORD_PROPERTY:
 		whole = op_property_get(record.fields, &as.property);
@@ -109,6 +119,18 @@ static bool verify_record(struct verifier *verifier, struct op_record record)
 		if ((whole = op_place_info_get(record.fields, &as.place)))
 			require_image(verifier, as.place.image);
 		break;
+	case OP_RECORD_CALL_DUMP:
+		return op_call_dump_get(record.fields, &as.dump);
+	case OP_RECORD_CALL_FUNCTION:
+		return op_call_function_get(record.fields, &as.function);
+	case OP_RECORD_CALL_ARC:
+		return op_call_arc_get(record.fields, &as.arc);
+	case OP_RECORD_CALL_THREAD:
+		return op_call_thread_get(record.fields, &as.thread);
+	case OP_RECORD_CALL_MODULE:
+		return op_call_module_get(record.fields, &as.module);
+	case OP_RECORD_CALL_LIMIT:
+		return op_call_limit_get(record.fields, &as.limit);
 	default:
 		break;
 	}

@@ -47,6 +47,12 @@ libpp_a_SOURCES += \
 	pp/model/slice_choice.h \
 	pp/model/time_range.c \
 	pp/model/time_range.h \
+	pp/model/traced.c \
+	pp/model/traced.h \
+	pp/model/traced_load.c \
+	pp/model/traced_load.h \
+	pp/model/traced_save.c \
+	pp/model/traced_save.h \
 	pp/model/slice_samples.c \
 	pp/model/slice_samples.h \
 	pp/model/spec.c \

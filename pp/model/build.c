@@ -98,6 +98,7 @@ void op_profile_free(struct op_profile *profile)
 	op_vector_cleanup(&profile->recording.properties);
 	op_vector_cleanup(&profile->recording.notices);
 	op_memory_trace_cleanup(&profile->memory);
+	op_traced_cleanup(&profile->traced);
 	op_strings_cleanup(&profile->warnings);
 	free_index(profile->index);
 	free(profile);
@@ -465,6 +466,7 @@ struct op_error *op_profile_share_denominator(struct op_profile *profile, uint64
 		}
 		scale_samples(&profile->samples, scale);
 		scale_samples(&profile->calls, scale);
+		op_traced_scale(&profile->traced, scale);
 	}
 	*factor = profile->denominator / denominator;
 	return NULL;
@@ -489,11 +491,4 @@ void op_profile_add_notice(struct op_profile *profile, const struct op_notice *n
 	if (ID_OF(&profile->index->notices, (uintptr_t)kept.text) >
 	    profile->recording.notices.count)
 		op_vector_push(&profile->recording.notices, kept);
-}
-
-void op_profile_warn(struct op_profile *profile, struct op_error *problem)
-{
-	if (problem)
-		op_vector_push(&profile->warnings, op_strdup(problem->message));
-	op_error_free(problem);
 }

@@ -47,7 +47,7 @@ static uint32_t start_of_repeat(const struct op_call_tree *tree, uint32_t parent
 	return 0;
 }
 
-static uint32_t call(struct builder *builder, uint32_t parent, struct op_call_site site)
+static uint32_t call(struct builder *builder, uint32_t parent, struct op_tree_site site)
 {
 	struct op_call_tree *tree = builder->tree;
 	uint32_t id =
@@ -69,7 +69,7 @@ static uint32_t call(struct builder *builder, uint32_t parent, struct op_call_si
 static uint32_t call_function(struct builder *builder, uint32_t parent, uint32_t function)
 {
 	return call(builder, parent,
-		    (struct op_call_site){ .function = function, .host = function });
+		    (struct op_tree_site){ .function = function, .host = function });
 }
 
 static uint32_t enter_location(struct builder *builder, uint32_t node, uint32_t id)
@@ -78,7 +78,7 @@ static uint32_t enter_location(struct builder *builder, uint32_t node, uint32_t 
 	const struct op_profile_location *location = &profile->locations.items[id];
 	const struct op_profile_line *lines = profile->lines.items;
 	uint32_t host = profile->symbols.items[location->symbol].function;
-	struct op_call_site site = { host, host, 0, location->line,
+	struct op_tree_site site = { host, host, 0, location->line,
 				     op_category_of(profile, location->symbol, false) };
 
 	for (; lines[site.line].caller; site.line = lines[site.line].caller)

@@ -17,11 +17,11 @@ struct op_call_tree_options {
 	// Frames that repeat those just before them are dropped: a;b;b;c and a;b;a;b;c both become
 	// a;b;c. Every function keeps its total and its own samples.
 	bool collapse_recursion;
-	bool sites; // calls of one function are separate nodes if their op_call_site differs
+	bool sites; // calls of one function are separate nodes if their op_tree_site differs
 };
 
 // All that a viewer shows of a frame.
-struct op_call_site {
+struct op_tree_site {
 	uint32_t function;
 	uint32_t host; // the function whose code it lies in: itself, unless it is inlined
 	uint32_t inline_depth;
@@ -54,7 +54,7 @@ void op_call_tree_cleanup(struct op_call_tree *tree);
 void op_call_tree_path(const struct op_call_tree *tree, uint32_t node, op_u32_vector *path);
 
 // Needs the `sites` option.
-static inline const struct op_call_site *op_call_tree_site(const struct op_call_tree *tree,
+static inline const struct op_tree_site *op_call_tree_site(const struct op_call_tree *tree,
 							   uint32_t node)
 {
 	return op_intern_get(&tree->sites, tree->nodes.items[node].site);

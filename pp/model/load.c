@@ -11,6 +11,7 @@
 #include "pp/model/memory_load.h"
 #include "pp/model/slice_choice.h"
 #include "pp/model/slice_samples.h"
+#include "pp/model/traced_load.h"
 
 enum { SESSIONS_LISTED = 20 };
 
@@ -19,6 +20,7 @@ struct loader {
 	struct op_profile *profile;
 	struct op_late_names *late_names;
 	struct op_memory_loader memory;
+	struct op_map last_dumps; // see op_find_last_dumps()
 	struct op_intern seen; // the sessions' devices and inodes
 	struct op_error *out_of_range; // of the first session that has nothing in the range
 };
@@ -28,6 +30,7 @@ static void loader_cleanup(struct loader *loader)
 	op_profile_cleanup(&loader->profile);
 	op_late_names_free(loader->late_names);
 	op_memory_loader_cleanup(&loader->memory);
+	op_map_cleanup(&loader->last_dumps);
 	op_intern_cleanup(&loader->seen);
 	op_error_free(loader->out_of_range);
 }
@@ -96,6 +99,7 @@ static struct op_error *load_slice(struct loader *loader, const char *path, bool
 	slice.late_names = loader->options->late_names ?: loader->late_names;
 	OP_TRY(op_slice_open(&slice));
 	OP_TRY(op_slice_load_samples(&slice));
+	op_slice_load_calls(&slice, &loader->last_dumps);
 	op_memory_loader_add(&loader->memory, &slice);
 	op_slice_finish(&slice);
 	return NULL;
@@ -136,6 +140,8 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 		op_choose_slices(&slices, loader->profile->recording.range, &chosen);
 	if (!loader->out_of_range)
 		loader->out_of_range = op_take(&nothing);
+	op_map_cleanup(&loader->last_dumps);
+	op_find_last_dumps(&chosen, &loader->last_dumps);
 	op_vector_each(slice, &chosen) {
 		bool newest = op_equal(*slice, op_vector_last(&slices));
 		struct op_error *error = load_slice(loader, *slice, recording && newest);
@@ -245,6 +251,7 @@ struct op_error *op_profile_load(const struct op_load_options *options, struct o
 		return op_take(&loader.out_of_range);
 	op_memory_loader_finish(&loader.memory, loader.profile);
 	warn_of_uncertain_names(loader.profile);
+	op_warn_of_call_limits(loader.profile);
 	*profile = op_take(&loader.profile);
 	return NULL;
 }

@@ -154,7 +154,7 @@ static void add_facts(struct op_profile *sum, const struct op_profile *profile,
 static bool overflowed(const struct op_profile *sum)
 {
 	uint64_t count = 0;
-	bool full = false;
+	bool full = op_traced_overflowed(&sum->traced);
 
 	op_vector_each(event, &sum->events) {
 		op_weight_add(&count, event->count);

@@ -183,6 +183,31 @@ static struct op_profile_sample scaled(const struct copier *copier,
 					   op_weight_times(sample->count, factor) };
 }
 
+// Modules are left out: their addresses belong to one run.
+static void copy_traced(const struct copier *copier, uint64_t factor)
+{
+	const struct op_traced *from = &copier->from->traced;
+	struct op_traced *to = &copier->to->traced;
+
+	op_vector_each(sample, &copier->from->samples) {
+		const struct op_call_totals *totals = op_traced_totals(copier->from, sample);
+
+		if (totals)
+			op_traced_add_function(
+				to,
+				(struct op_traced_function){ copier->contexts[sample->context],
+							     copier->nodes[sample->node], *totals },
+				factor);
+	}
+	op_vector_each(thread, &from->threads)
+		op_traced_add_thread(to,
+				     (struct op_traced_thread){ copier->threads[thread->thread],
+								thread->figures },
+				     factor);
+	op_vector_each(limit, &from->limits)
+		op_traced_add_limit(copier->to, *limit, factor);
+}
+
 void op_merge_copy(struct op_profile *to, const struct op_profile *from, const uint32_t *images,
 		   uint64_t factor)
 {
@@ -210,4 +235,5 @@ void op_merge_copy(struct op_profile *to, const struct op_profile *from, const u
 		batch[0] = scaled(&copier, call, factor);
 		op_profile_add_call(to, batch);
 	}
+	copy_traced(&copier, factor);
 }

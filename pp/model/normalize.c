@@ -66,6 +66,8 @@ static void rescale_event(struct op_profile *profile, uint32_t id, long double f
 	}
 	event->weight = weights.given;
 	event->count = counts.given;
+	if (event->info.flags & OP_EVENT_TRACED)
+		op_traced_scale(&profile->traced, factor);
 	op_vector_each(call, &profile->calls) {
 		if (profile->contexts.items[call->context].event != id)
 			continue;

@@ -2,6 +2,7 @@
 
 #include "libop/base/text.h"
 #include "libop/image/demangle.h"
+#include "pp/model/build.h"
 
 const char *op_profile_property(const struct op_profile *profile, const char *key)
 {
@@ -48,7 +49,8 @@ uint64_t op_profile_sample_count(const struct op_profile *profile)
 	uint64_t count = 0;
 
 	op_vector_each(event, &profile->events)
-		op_weight_add(&count, event->count);
+		if (!(event->info.flags & OP_EVENT_TRACED))
+			op_weight_add(&count, event->count);
 	return rounded_quotient(count, profile->denominator);
 }
 
@@ -94,4 +96,11 @@ void op_first_symbols(const struct op_profile *profile, op_u32_vector *symbols)
 		if (!*first || symbol->address < profile->symbols.items[*first].address)
 			*first = id;
 	}
+}
+
+void op_profile_warn(struct op_profile *profile, struct op_error *problem)
+{
+	if (problem)
+		op_vector_push(&profile->warnings, op_strdup(problem->message));
+	op_error_free(problem);
 }

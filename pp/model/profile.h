@@ -13,6 +13,7 @@
 #include "libop/session/samples.h"
 #include "pp/model/memory.h"
 #include "pp/model/time_range.h"
+#include "pp/model/traced.h"
 
 // Loops over the ids of a table, without 0.
 #define op_each_id(id, table) for (uint32_t id = 1; (id) < (table)->count; (id)++)
@@ -174,6 +175,7 @@ struct op_profile {
 	uint64_t filtered_count; // of the samples that op_select_stacks() removed
 	struct op_recording recording;
 	struct op_memory_trace memory;
+	struct op_traced traced;
 	op_strings warnings; // for the user: what was damaged or missing
 	struct op_profile_index *index; // private to build.c
 };
@@ -224,6 +226,14 @@ static inline uint32_t op_sample_process(const struct op_profile *profile,
 					 const struct op_profile_sample *sample)
 {
 	return profile->threads.items[profile->contexts.items[sample->context].thread].process;
+}
+
+// Takes a call arc too.
+static inline bool op_sample_is_traced(const struct op_profile *profile,
+				       const struct op_profile_sample *sample)
+{
+	return profile->events.items[profile->contexts.items[sample->context].event].info.flags &
+	       OP_EVENT_TRACED;
 }
 
 static inline uint32_t op_symbol_image(const struct op_profile *profile, uint32_t symbol)

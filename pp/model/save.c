@@ -9,6 +9,7 @@
 #include "libop/session/layout.h"
 #include "libop/session/staging.h"
 #include "pp/model/save_names.h"
+#include "pp/model/traced_save.h"
 
 // The stored time of the earliest sample, since 0 means unknown.
 #define FIRST_TIME OP_MICROSECOND
@@ -82,6 +83,8 @@ static int by_process_and_time(const void *left, const void *right)
 static void gather(struct saver *saver, const op_profile_samples *samples, bool is_call)
 {
 	op_vector_each(sample, samples) {
+		if (op_sample_is_traced(saver->profile, sample))
+			continue;
 		op_vector_push(
 			&saver->rows,
 			(struct row){ op_sample_process(saver->profile, sample), is_call, sample });
@@ -151,6 +154,7 @@ static struct op_error *write_session(const struct op_profile *profile, const ch
 				    producer));
 	put_facts(&saver);
 	saver.frames = op_save_names(profile, &saver.writer);
+	op_save_traced(profile, saver.frames, &saver.writer);
 	saver.stack = op_alloc(OP_STACK_DEPTH_LIMIT, sizeof(*saver.stack));
 	op_vector_each(row, &saver.rows) {
 		if (row == saver.rows.items || row[-1].process != row->process)

@@ -1,6 +1,8 @@
 libpp_a_SOURCES += \
 	pp/report/call_graph.c \
 	pp/report/call_graph.h \
+	pp/report/calls.c \
+	pp/report/calls.h \
 	pp/report/command.c \
 	pp/report/command.h \
 	pp/report/data_table.c \
@@ -48,6 +50,7 @@ bin_PROGRAMS += opreport
 opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
+check_PROGRAMS += tests/unit/traced_slice
 check_PROGRAMS += tests/bench/synthetic_samples tests/bench/synthetic_store
 UNIT_TESTS += tests/unit/groups_test tests/unit/memory_report_test tests/unit/report_test
-dist_doc_DATA += doc/memory.md doc/reports.md
+dist_doc_DATA += doc/memory.md doc/reports.md doc/tracing.md

@@ -28,6 +28,7 @@ struct graph {
 	uint64_t *own_weights; // function by function, one for each column
 	uint32_t executable; // the image that every process ran, or 0
 	bool own_code; // every row so far lies in it
+	bool traced; // every column counts calls
 };
 
 static void graph_cleanup(struct graph *graph)
@@ -130,7 +131,9 @@ static void add_block(struct graph *graph, struct entry own)
 	add_group(graph, &block->callers, "caller");
 	add_row(graph, &own, facts, "function");
 	own.self = true;
-	op_vector_push(&block->callees, own);
+	// Traced calls to itself are an arc like any other.
+	if (!graph->traced)
+		op_vector_push(&block->callees, own);
 	op_vector_sort(&block->callees, heaviest_first);
 	add_group(graph, &block->callees, "callee");
 	op_vector_push(&graph->view.table->block_ends, graph->view.table->depths.count);
@@ -150,6 +153,7 @@ static void gather_samples(struct graph *graph)
 			sample == profile->samples.items || executable == graph->executable ?
 				executable :
 				0;
+		graph->traced &= op_sample_is_traced(profile, sample);
 		graph->blocks.items[function].used = true;
 		op_weight_add(&own_weights(graph,
 					   function)[op_sample_column(graph->view.columns, sample)],
@@ -179,7 +183,8 @@ void op_call_graph_table(struct op_table *table, const struct op_profile *profil
 					      .running = op_alloc(columns->list.count,
 								  sizeof(uint64_t)),
 					      .names.profile = profile,
-					      .own_code = true };
+					      .own_code = true,
+					      .traced = true };
 	op_auto(op_vector) entry_list functions = { 0 };
 
 	graph.own_weights =

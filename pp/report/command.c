@@ -319,7 +319,7 @@ static void warn_of_missing_stacks(const struct op_profile *profile)
 		const struct op_profile_context *context =
 			&profile->contexts.items[sample->context];
 
-		if (context->end == OP_END_LEAF_ONLY) {
+		if (context->end == OP_END_LEAF_ONLY && !op_sample_is_traced(profile, sample)) {
 			op_cli_say(
 				"warning: %s was recorded without stacks, so its samples have no callers",
 				profile->events.items[context->event].info.name);
@@ -354,6 +354,8 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 		announce_directory(input->session_dir);
 	OP_TRY(op_profile_load(&options, &input->profile));
 	input->profile->demangling = demangling;
+	if (input->by_calls)
+		op_traced_weigh_by_calls(input->profile);
 	warn(input->profile);
 	return input->profile->samples.count || input->may_be_empty ?
 		       NULL :

@@ -55,6 +55,7 @@ struct op_report_input {
 	bool stacks_optional; // no warning if OP_LOAD_STACKS finds none
 	bool may_be_empty; // a recording with no samples is not an error
 	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
+	bool by_calls; // see op_traced_weigh_by_calls()
 	uint64_t time_step; // as in struct op_load_options
 	bool call_sites; // the `sites` option of op_report_input_tree()
 	char *session; // the one to read, in a `session_dir` that the command sets too; owned

@@ -16,7 +16,8 @@ static bool is_absent(enum op_field_kind kind, union op_cell cell)
 		return !*cell.text;
 	if (op_field_holds_percent(kind))
 		return !isfinite(cell.percent);
-	return kind == OP_FIELD_LINE && !cell.amount;
+	return (kind == OP_FIELD_LINE && !cell.amount) ||
+	       (kind == OP_FIELD_OPTIONAL && cell.amount == OP_ABSENT);
 }
 
 // As text, since many parsers keep only 53 bits of a number.

@@ -11,6 +11,8 @@ const char *op_unit_title(const struct op_event_info *event)
 		[OP_UNIT_COUNT] = "count", [OP_UNIT_NANOSECONDS] = "ns", [OP_UNIT_BYTES] = "bytes"
 	};
 
+	if (event->flags & OP_EVENT_TRACED && event->unit == OP_UNIT_COUNT)
+		return "calls";
 	return event->flags & OP_EVENT_SAMPLED ? "samples" : titles[event->unit];
 }
 

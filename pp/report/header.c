@@ -42,6 +42,9 @@ static char *describe_event(const struct op_profile *profile, uint32_t id)
 {
 	const struct op_event_info *event = &profile->events.items[id].info;
 
+	if (event->flags & OP_EVENT_TRACED)
+		return op_format("Traced %" PRIu64 " calls",
+				 op_traced_amount(profile, profile->events.items[id].count));
 	return op_format("Counted %s events (%s) with a unit mask of 0x%02" PRIx64
 			 " (%s) count %" PRIu64,
 			 event->name, event->description, event->unit_mask,
@@ -54,6 +57,8 @@ static char *describe_times(const struct op_profile *profile)
 	const struct op_recording *recording = &profile->recording;
 	uint64_t samples = op_profile_sample_count(profile);
 
+	if (!samples && profile->traced.functions.count)
+		return op_format("Elapsed %s", op_format_duration(recording->elapsed).text);
 	return op_format("Elapsed %s, CPU time %s (%.1f%% of one CPU), %" PRIu64
 			 " sample%s, %" PRIu64 " lost, %" PRIu64 " throttled",
 			 op_format_duration(recording->elapsed).text,

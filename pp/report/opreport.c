@@ -6,6 +6,7 @@
 #include "libop/base/text.h"
 #include "pp/live/terminal.h"
 #include "pp/report/call_graph.h"
+#include "pp/report/calls.h"
 #include "pp/report/command.h"
 #include "pp/report/data_table.h"
 #include "pp/report/diff.h"
@@ -38,6 +39,7 @@ static const char *group_word;
 static const struct op_group_kind *group_kind;
 static int xml;
 static int memory;
+static int traced_calls;
 static int live;
 static int call_graph;
 static int tree;
@@ -62,6 +64,8 @@ static const struct poptOption options[] = {
 	  "list each cgroup, process or thread; with -l, its functions too", "GROUP" },
 	{ "memory", 0, POPT_ARG_NONE, &memory, 0,
 	  "summarise the memory trace; with -d, its regions and threads too", NULL },
+	{ "calls", 0, POPT_ARG_NONE, &traced_calls, 0,
+	  "list traced functions with exact counts; with -d, threads and modules too", NULL },
 	{ "live", 0, POPT_ARG_NONE, &live, 0,
 	  "show the last seconds' top processes and functions, refreshed each second", NULL },
 	{ "debug-info", 'g', POPT_ARG_NONE, &debug_info, 0, "add the source file and line", NULL },
@@ -297,7 +301,7 @@ static struct op_error *load(struct op_report_input *input, const char *const *w
 	for (size_t i = 0; i < order->count; i++)
 		detail |= order->keys[i] == OP_SORT_SOURCE ? OP_LOAD_LINES : 0;
 	input->inlined = inlined || tree;
-	input->keep_all_symbols = call_graph;
+	input->keep_all_symbols = input->by_calls = call_graph;
 	if (group_kind) {
 		detail |= OP_LOAD_THREADS | group_kind->load;
 		input->merge = OP_MERGE_TGID | OP_MERGE_TID;
@@ -345,7 +349,10 @@ static struct op_error *run(const char *const *words)
 	OP_TRY(op_report_write(output_file, &report));
 	if (tree || call_graph || no_header || format != TEXT)
 		return NULL;
-	if (!input.hide_native && op_python_is_behind_interpreter(input.profile))
+	if (input.profile->traced.functions.count)
+		op_cli_say(
+			"these are self times; 'opreport --calls' shows the counts of calls too");
+	else if (!input.hide_native && op_python_is_behind_interpreter(input.profile))
 		op_cli_say(
 			"the interpreter's rows hide the Python functions; 'opreport -l --hide-native' shows those");
 	else if (op_libraries_dominate(input.profile))
@@ -406,6 +413,40 @@ static struct op_error *run_memory(const char *const *words)
 	return op_report_write(output_file, &report);
 }
 
+static struct op_error *run_calls(const char *const *words)
+{
+	op_auto(op_spec_sides) struct op_spec_sides sides = { 0 };
+	op_auto(op_report_input) struct op_report_input input = { .merge = OP_MERGE_TGID |
+									   OP_MERGE_TID |
+									   OP_MERGE_CPU };
+	op_auto(op_table) struct op_table table = { 0 };
+	op_auto(op_buffer) struct op_buffer report = { 0 };
+	struct op_view_options view;
+
+	OP_TRY(op_spec_split(words, &sides));
+	if (sides.first.count || memory || live || inlined || call_graph || tree || inverted ||
+	    xml || group_word || accumulated || global_percent)
+		return op_error_new(
+			"--calls is a report of its own, on one profile; -c alone shows callers, and 'opsession diff' compares");
+	OP_TRY(parse_format());
+	OP_TRY(parse_view(&view));
+	OP_TRY(op_report_input_load(&input, words, 0));
+	if (!input.profile->traced.functions.count)
+		return op_error_new(
+			"the recording has no traced calls; build with -finstrument-functions, and record with 'operf --trace COMMAND'");
+	view.addresses = show_address;
+	view.threshold = input.threshold;
+	if (!no_header && format == TEXT)
+		add_header(&report, &input);
+	if (format == TEXT) {
+		op_calls_text(&report, input.profile, &view, !no_header);
+	} else {
+		op_calls_table(&table, input.profile, &view);
+		add_table(&report, &input, &table, "calls", op_text_fitted);
+	}
+	return op_report_write(output_file, &report);
+}
+
 static struct op_error *run_live(const char *const *words)
 {
 	if (memory || details || inlined || call_graph || tree || inverted || xml || group_word ||
@@ -420,6 +461,8 @@ int main(int argc, const char **argv)
 {
 	const char **words = op_cli_parse(&command, argc, argv);
 
+	if (traced_calls)
+		return op_cli_finish(run_calls(words));
 	if (live)
 		return op_cli_finish(run_live(words));
 	if (memory)

@@ -6,12 +6,15 @@
 
 #include "libop/base/intern.h"
 
+#define OP_ABSENT UINT64_MAX
+
 enum op_field_kind {
 	// These hold an amount.
 	OP_FIELD_AMOUNT,
 	OP_FIELD_RUNNING_AMOUNT,
 	OP_FIELD_ADDRESS,
 	OP_FIELD_LINE, // 0 if unknown
+	OP_FIELD_OPTIONAL, // OP_ABSENT if it does not apply
 	OP_FIELD_NUMBER, // any other
 	// These hold a percentage. Infinity stands for what is new, or if negative, gone.
 	OP_FIELD_PERCENT,

@@ -57,6 +57,8 @@ static void add_cell(const struct listing *listing, enum op_field_kind kind, uni
 		op_buffer_text(out, op_format_change(cell.percent).text);
 	else if (op_field_holds_percent(kind))
 		op_buffer_text(out, op_format_percent(cell.percent).text);
+	else if (kind == OP_FIELD_OPTIONAL && cell.amount == OP_ABSENT)
+		op_buffer_text(out, "-");
 	else if (kind == OP_FIELD_ADDRESS)
 		op_buffer_printf(out, "%0*" PRIx64, listing->address_digits, cell.amount);
 	else

@@ -90,6 +90,7 @@ struct op_error *op_xml_command_run(const struct op_xml_request *request)
 
 	if (request->details && (request->call_graph || request->inlined))
 		return op_error_new("--xml cannot show --details with --callgraph or --inline");
+	input.by_calls = request->call_graph;
 	OP_TRY(op_report_input_load(
 		&input, request->words,
 		(request->call_graph ? OP_LOAD_STACKS : 0) |

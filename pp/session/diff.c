@@ -146,8 +146,24 @@ static bool is_shown(const struct diff *diff, const struct op_compared_function 
 	return false;
 }
 
+static union op_cell *fill_change(const struct diff *diff, union op_cell *cell,
+				  const struct op_change *change)
+{
+	cell++->amount = amount_of(diff, change, OP_BEFORE);
+	cell++->amount = amount_of(diff, change, OP_AFTER);
+	cell++->percent = op_change_percent(change);
+	cell++->text = verdict_of(change);
+	return cell;
+}
+
 static void fill_table(const struct diff *diff, struct op_table *table)
 {
+	static const struct op_field call_fields[] = {
+		{ .kind = OP_FIELD_AMOUNT, .title = "calls before", .key = "calls_before" },
+		{ .kind = OP_FIELD_AMOUNT, .title = "after", .key = "calls_after" },
+		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "calls_change" },
+		{ .kind = OP_FIELD_TEXT, .title = "mark", .key = "calls_mark" },
+	};
 	static const struct op_field fields[] = {
 		{ .kind = OP_FIELD_AMOUNT, .title = "self before", .key = "self_before" },
 		{ .kind = OP_FIELD_AMOUNT, .title = "after", .key = "self_after" },
@@ -161,20 +177,18 @@ static void fill_table(const struct diff *diff, struct op_table *table)
 		{ .kind = OP_FIELD_SYMBOL, .title = "symbol name", .key = "symbol" },
 	};
 
+	for (size_t i = 0; diff->comparison.traced && i < OP_LENGTH(call_fields); i++)
+		op_vector_push(&table->fields, call_fields[i]);
 	for (size_t i = 0; i < OP_LENGTH(fields); i++)
 		op_vector_push(&table->fields, fields[i]);
 	op_vector_each(function, &diff->comparison.functions) {
 		if (!is_shown(diff, function))
 			continue;
 		union op_cell *cell = op_table_add_row(table, 0);
-		for (int i = 0; i < OP_MEASURES; i++) {
-			const struct op_change *change = &function->measures[i];
-
-			cell++->amount = amount_of(diff, change, OP_BEFORE);
-			cell++->amount = amount_of(diff, change, OP_AFTER);
-			cell++->percent = op_change_percent(change);
-			cell++->text = verdict_of(change);
-		}
+		if (diff->comparison.traced)
+			cell = fill_change(diff, cell, &function->calls);
+		for (int i = 0; i < OP_MEASURES; i++)
+			cell = fill_change(diff, cell, &function->measures[i]);
 		cell++->text = function->image;
 		cell->text = function->name;
 	}
@@ -190,17 +204,25 @@ static void add_text_heading(struct diff *diff)
 			 ", in %s: %" PRIu64 " before, %" PRIu64 " after (%+.2f%%, %s)\n",
 			 op_unit_title(event), amount_of(diff, whole, OP_BEFORE),
 			 amount_of(diff, whole, OP_AFTER), op_change_percent(whole),
-			 whole->significant ? verdict_of(whole) : "within noise");
+			 whole->significant	 ? verdict_of(whole) :
+			 diff->comparison.traced ? "not tested" :
+						   "within noise");
 	if (normalize || reference_name)
 		op_buffer_printf(&diff->out, "The figures after are multiplied by %.6g.\n",
 				 diff->comparison.scale);
 	else
 		op_buffer_text(&diff->out, "If the runs did different amounts of work, add "
 					   "--relative-to=FUNCTION or --normalize.\n");
-	op_buffer_printf(&diff->out,
-			 "Marked changes exceed sampling noise (binomial test, %g%% false alarms "
-			 "over all functions).\nThe test cannot see run-to-run variation.\n",
-			 100 * OP_FALSE_ALARM_RATE);
+	if (diff->comparison.traced)
+		op_buffer_text(
+			&diff->out,
+			"Calls are exact and never scaled, and every change in them is marked.\nTimes vary from run to run, and are not marked.\n");
+	else
+		op_buffer_printf(
+			&diff->out,
+			"Marked changes exceed sampling noise (binomial test, %g%% false alarms "
+			"over all functions).\nThe test cannot see run-to-run variation.\n",
+			100 * OP_FALSE_ALARM_RATE);
 }
 
 static void add_json_heading(const struct diff *diff, struct op_json *json)
@@ -290,6 +312,10 @@ static bool report_growth(const struct op_change *change, const char *name, doub
 // Names the most telling one.
 static bool report_regression(const struct diff *diff, double limit)
 {
+	op_vector_each(function, &diff->comparison.functions)
+		if (is_shown(diff, function) &&
+		    report_growth(&function->calls, function->name, limit))
+			return true;
 	op_vector_each(function, &diff->comparison.functions)
 		for (int i = 0; i < OP_MEASURES && is_shown(diff, function); i++)
 			if (report_growth(&function->measures[i], function->name, limit))

@@ -207,6 +207,26 @@ static void write_nodes(struct writer *writer)
 	op_json_end_array(json);
 }
 
+static void write_calls(struct writer *writer)
+{
+	struct op_json *json = &writer->json;
+
+	op_json_begin_array(op_json_key(json, "calls"));
+	op_vector_each(calls, &writer->tables.calls) {
+		op_json_begin_array(json);
+		write_number(json, &writer->contexts, calls->context);
+		if (calls->caller)
+			write_number(json, &writer->functions, calls->caller);
+		else
+			op_json_signed(json, -1);
+		write_number(json, &writer->functions, calls->function);
+		op_json_unsigned(json, calls->count);
+		op_json_unsigned(json, calls->total);
+		op_json_end_array(json);
+	}
+	op_json_end_array(json);
+}
+
 static void write_listings(struct writer *writer)
 {
 	struct op_json *json = &writer->json;
@@ -382,6 +402,7 @@ void op_page_write_data(struct op_buffer *out, const struct op_page *page)
 	// Each table comes after those that mention its entries.
 	write_samples(&writer);
 	write_nodes(&writer);
+	write_calls(&writer);
 	write_listings(&writer);
 	write_places(json, &writer.listings.places);
 	write_functions(&writer);

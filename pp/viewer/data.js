@@ -50,6 +50,8 @@
  * @property {{context: number[], node: number[], bucket: number[], amount: number[],
  *   place: number[]}} samples
  * @property {number[][]} places for each, the marks of the listings' rows that it counts for
+ * @property {[context: number, caller: number, function: number, count: number, total: number][]}
+ *   [calls] traced ones. With a caller of -1: all of a function's, and its time on the stack.
  * @property {Listing[]} listings
  * @property {MemorySeries[]} memory
  */

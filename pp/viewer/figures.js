@@ -70,3 +70,36 @@ export function neighboursOf(profile, nodes, id, callers) {
   });
   return [...amounts].sort((a, b) => b[1] - a[1]);
 }
+
+/**
+ * Gives how often each function was entered. Traced calls have no stacks, so this also replaces
+ * the totals with the measured ones.
+ * @param {NonNullable<Profile["data"]["calls"]>} calls
+ * @param {Amounts} amounts
+ */
+export function applyCalls(calls, { total }) {
+  const entered = new Float64Array(total.length);
+  if (calls.length) total.fill(0);
+  for (const [, caller, id, count, time] of calls) {
+    if (caller >= 0) continue;
+    entered[id] += count;
+    total[id] += time;
+  }
+  return entered;
+}
+
+/**
+ * As neighboursOf(), in traced calls.
+ * @param {NonNullable<Profile["data"]["calls"]>} calls
+ * @param {number} id
+ * @param {boolean} callers
+ */
+export function tracedNeighboursOf(calls, id, callers) {
+  /** @type {Map<number, number>} */
+  const counts = new Map();
+  for (const [, caller, callee, count] of calls) {
+    const [own, other] = callers ? [callee, caller] : [caller, callee];
+    if (caller >= 0 && own === id) counts.set(other, (counts.get(other) ?? 0) + count);
+  }
+  return [...counts].sort((a, b) => b[1] - a[1]);
+}

@@ -50,6 +50,8 @@ export class Selected {
     this.sides = sides.map(() => new Sums(profile));
     this.first = this.sides[0];
     this.last = this.sides[sides.length - 1];
+    this.calls = sides.map((_, side) => (profile.data.calls ?? [])
+      .filter(([context]) => chosen[context] && contexts[context].side === side));
     for (let i = 0; i < samples.node.length; i++) {
       if (!chosen[samples.context[i]] || samples.bucket[i] < from || samples.bucket[i] >= to)
         continue;

@@ -1,6 +1,6 @@
 // The table of functions, with the chosen one's callers and callees beside it.
 import { barCell, byId, element } from "./dom.js";
-import { amountsByFunction, neighboursOf } from "./figures.js";
+import { amountsByFunction, applyCalls, neighboursOf, tracedNeighboursOf } from "./figures.js";
 import { formatAmount, formatChange, formatShare } from "./format.js";
 
 /** @typedef {import("./selection.js").Selected} Selected */
@@ -14,6 +14,8 @@ import { formatAmount, formatChange, formatShare } from "./format.js";
 
 const ROW_LIMIT = 300;
 const NEIGHBOUR_LIMIT = 30;
+/** @type {import("./data.js").ProfileEvent} */
+const COUNTED = { name: "calls", unit: "count", nanoseconds: 0 };
 
 export class TableView {
   /** @param {import("./state.js").Store} store */
@@ -23,6 +25,8 @@ export class TableView {
     this.selected = null;
     /** @type {import("./figures.js").Amounts[]} */
     this.sides = [];
+    /** @type {Float64Array[]} */
+    this.entered = [];
   }
 
   /**
@@ -32,15 +36,18 @@ export class TableView {
   show(selected, matches) {
     const { sort } = this.store.state;
     const focusKey = /** @type {HTMLElement} */ (document.activeElement).dataset.key;
-    if (selected !== this.selected)
+    if (selected !== this.selected) {
       this.sides = selected.sides.map((side) => amountsByFunction(selected.profile, side));
+      this.entered = this.sides.map((amounts, side) => applyCalls(selected.calls[side], amounts));
+    }
     this.selected = selected;
     const columns = this.columnsOf(selected);
     const { key, value } =
       columns.find((column) => column.key === sort.replace("-", "")) ?? columns[0];
     const direction = sort.startsWith("-") ? -1 : 1;
     const ids = [...selected.profile.data.functions.keys()]
-      .filter((id) => this.sides.some(({ total }) => total[id]) && (matches[id] ?? true))
+      .filter((id) => (matches[id] ?? true) && this.sides.some(({ self, total }, side) =>
+        self[id] || total[id] || this.entered[side][id]))
       .sort((a, b) => direction * (Number(value(a) > value(b)) - Number(value(a) < value(b))));
     const chosen = this.store.state.function >= 0 ? this.store.state.function : ids[0];
     const rows = ids.slice(0, ROW_LIMIT).map((id) => element("tr",
@@ -63,7 +70,7 @@ export class TableView {
    * @param {Selected} selected
    * @returns {Column[]}
    */
-  columnsOf({ profile, event, first, last }) {
+  columnsOf({ profile, event, first, last, calls }) {
     const [before, after] = [this.sides[0], this.sides[this.sides.length - 1]];
     const { functions } = profile.data;
     /** @type {(key: "self" | "total", title: string) => Column[]} */
@@ -82,7 +89,12 @@ export class TableView {
           cell: (id) => barCell(formatShare(share(id)), share(id)) },
         ...profile.isComparison ? [changes] : []];
     };
+    const entered = this.entered[this.entered.length - 1];
+    /** @type {Column} */
+    const counts = { key: "calls", title: "Calls", value: (id) => entered[id],
+      cell: (id) => element("td", { className: "figure" }, formatAmount(COUNTED, entered[id])) };
     return [...figures("self", "Self"), ...figures("total", "Total"),
+      ...calls.some((side) => side.length) ? [counts] : [],
       { key: "name", title: "Function", value: (id) => functions[id].name,
         cell: (id) => this.nameCell(functions[id].name, id) },
       { key: "image", title: "Image", value: (id) => functions[id].image,
@@ -118,13 +130,17 @@ export class TableView {
    * @param {Selected} selected
    * @param {number} id
    */
-  neighbours({ profile, event, last }, id) {
+  neighbours({ profile, event, last, calls }, id) {
     const { functions, listings } = profile.data;
-    const total = this.sides[this.sides.length - 1].total[id];
+    const traced = calls[calls.length - 1];
+    const unit = traced.length ? COUNTED : event;
     const list = (/** @type {boolean} */ callers) => {
-      const rows = neighboursOf(profile, last, id, callers).slice(0, NEIGHBOUR_LIMIT)
-        .map(([other, amount]) =>
-        element("tr", {}, element("td", { className: "figure" }, formatAmount(event, amount)),
+      const found = traced.length ? tracedNeighboursOf(traced, id, callers) :
+        neighboursOf(profile, last, id, callers);
+      const total = traced.length ? found.reduce((sum, [, count]) => sum + count, 0) :
+        this.sides[this.sides.length - 1].total[id];
+      const rows = found.slice(0, NEIGHBOUR_LIMIT).map(([other, amount]) =>
+        element("tr", {}, element("td", { className: "figure" }, formatAmount(unit, amount)),
           barCell(formatShare(amount / total), amount / total),
             this.nameCell(functions[other].name, other)));
       return [element("h3", {}, callers ? "Called by" : "Calls"), rows.length ?

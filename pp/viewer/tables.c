@@ -128,7 +128,7 @@ static void add_tree(struct reader *reader, const struct op_call_tree *tree)
 	op_vector_extend(&reader->nodes, tree->nodes.count);
 	op_each_id(id, &tree->nodes)
 	{
-		const struct op_call_site *site = op_call_tree_site(tree, id);
+		const struct op_tree_site *site = op_call_tree_site(tree, id);
 		uint32_t *function = &tables->function_of.items[site->function];
 
 		if (!*function)
@@ -207,6 +207,33 @@ static void add_samples(struct reader *reader, const struct op_call_tree *tree,
 	}
 }
 
+static uint32_t function_at(struct reader *reader, uint32_t node)
+{
+	const struct op_profile_sample at = { .node = node };
+
+	return node ? add_function(reader, op_sample_function(reader->profile, &at, false)) : 0;
+}
+
+static void add_calls(struct reader *reader, const op_profile_samples *samples)
+{
+	const struct op_profile *profile = reader->profile;
+
+	op_vector_each(sample, samples) {
+		if (!op_sample_is_traced(profile, sample))
+			continue;
+		const struct op_call_totals *totals = op_traced_totals(profile, sample);
+		struct op_page_calls added = {
+			.context = add_context(reader, &profile->contexts.items[sample->context]),
+			.count = op_traced_amount(profile, sample->count),
+			.total = totals ? op_traced_amount(profile, totals->total.sum) : 0,
+		};
+
+		added.caller = function_at(reader, profile->nodes.items[sample->node].parent);
+		added.function = function_at(reader, sample->node);
+		op_vector_push(&reader->tables->calls, added);
+	}
+}
+
 void op_page_tables_build(struct op_page_tables *tables, const struct op_page *page,
 			  const uint32_t *place_of)
 {
@@ -223,6 +250,8 @@ void op_page_tables_build(struct op_page_tables *tables, const struct op_page *p
 		add_tree(&reader, side->tree);
 		measure_time(&reader);
 		add_samples(&reader, side->tree, i + 1 == page->side_count ? place_of : NULL);
+		add_calls(&reader, &side->profile->samples);
+		add_calls(&reader, &side->profile->calls);
 	}
 }
 
@@ -238,6 +267,7 @@ void op_page_tables_cleanup(struct op_page_tables *tables)
 	op_intern_cleanup(&tables->nodes);
 	op_intern_cleanup(&tables->contexts);
 	op_vector_cleanup(&tables->samples);
+	op_vector_cleanup(&tables->calls);
 	op_vector_cleanup(&tables->function_of);
 	op_strings_cleanup(&tables->reductions);
 }

@@ -59,6 +59,15 @@ struct op_page_sample {
 	double amount;
 };
 
+// A traced function, or the calls to it from one caller.
+struct op_page_calls {
+	uint32_t context;
+	uint32_t caller; // or 0
+	uint32_t function;
+	uint64_t count;
+	uint64_t total; // nanoseconds on the stack; 0 with a caller
+};
+
 // All zeros is empty.
 struct op_page_tables {
 	struct op_intern strings;
@@ -71,6 +80,7 @@ struct op_page_tables {
 	struct op_intern nodes;
 	struct op_intern contexts;
 	OP_VECTOR(struct op_page_sample) samples;
+	OP_VECTOR(struct op_page_calls) calls;
 	op_u32_vector function_of; // for each function of the last side
 
 	uint64_t start; // of the last side, in nanoseconds since 1970, or 0
