@@ -4,6 +4,7 @@
 #include <sys/mman.h>
 
 #include "agents/optrace/threads.h"
+#include "libop/base/io.h"
 #include "libop/session/layout.h"
 
 enum { CHUNK_SIZE = 1 << 20 };
@@ -152,7 +153,7 @@ static const char *read_thread_name(uint32_t tid, char *name, size_t size)
 	char path[64];
 
 	snprintf(path, sizeof(path), "/proc/self/task/%u/comm", tid);
-	size_t length = op_own_read_text(path, name, size);
+	size_t length = op_read_head(path, name, size);
 	name[length ? length - 1 : 0] = '\0';
 	return name;
 }
