@@ -72,10 +72,15 @@ static void read_headers(struct op_own_module *module, const struct dl_phdr_info
 			continue;
 		if (start == getauxval(AT_SYSINFO_EHDR))
 			module->image.kind = OP_IMAGE_VDSO;
-		if (header->p_flags & PF_X && module->segment_count < OP_OWN_SEGMENT_LIMIT)
-			module->segments[module->segment_count++] =
-				(struct op_own_segment){ start, start + header->p_memsz,
-							 header->p_offset };
+		bool is_code = header->p_flags & PF_X;
+		size_t *count = is_code ? &module->segment_count : &module->data_segment_count;
+		if (*count == OP_OWN_SEGMENT_LIMIT)
+			continue;
+		(is_code ? module->segments : module->data_segments)[(*count)++] =
+			(struct op_own_segment){ start, start + header->p_memsz, header->p_offset,
+						 (header->p_flags & PF_R ? PROT_READ : 0) |
+							 (header->p_flags & PF_W ? PROT_WRITE : 0) |
+							 (is_code ? PROT_EXEC : 0) };
 	}
 }
 

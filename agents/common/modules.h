@@ -8,11 +8,11 @@
 
 enum { OP_OWN_MODULE_LIMIT = 4096, OP_OWN_SEGMENT_LIMIT = 8 };
 
-// Executable memory.
 struct op_own_segment {
 	uintptr_t start;
 	uintptr_t end;
 	uint64_t offset; // of `start` in the file
+	uint64_t protection; // PROT_READ, PROT_WRITE and PROT_EXEC
 };
 
 // It never moves, and only `loaded` ever changes.
@@ -23,7 +23,9 @@ struct op_own_module {
 	_Atomic bool loaded; // at the last refresh
 	bool is_program;
 	size_t segment_count;
-	struct op_own_segment segments[OP_OWN_SEGMENT_LIMIT];
+	struct op_own_segment segments[OP_OWN_SEGMENT_LIMIT]; // the executable ones
+	size_t data_segment_count;
+	struct op_own_segment data_segments[OP_OWN_SEGMENT_LIMIT]; // the others
 
 	uint64_t seen; // by this refresh
 	uint8_t build_id[OP_BUILD_ID_LIMIT];

@@ -28,6 +28,7 @@ liboptrace_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1 -shared -Wl,-z,defs -Wl,-z
 liboptrace_la_LIBADD = libop-inprocess.la libop-agent.la -ldl
 EXTRA_liboptrace_la_DEPENDENCIES = %D%/optrace.ver
 EXTRA_DIST += %D%/optrace.ver %D%/optrace.pc.in
+dist_man_MANS += doc/man/liboptrace.3
 
 optrace_pkgconfigdir = $(libdir)/pkgconfig
 optrace_pkgconfig_DATA = optrace.pc

@@ -1,7 +1,6 @@
 #include "agents/optrace/harvest.h"
 
 #include <stdio.h>
-#include <sys/mman.h>
 
 #include "agents/optrace/threads.h"
 #include "libop/base/io.h"
@@ -75,7 +74,8 @@ static void measure_open_frames(struct recorder *recorder)
 	for (const struct frame *frame = top; frame > recorder->frames; frame--) {
 		struct function *function = ACQUIRE(frame->function);
 
-		durations_add(&function->open_self, GET(frame->self) + (frame == top ? running : 0));
+		durations_add(&function->open_self,
+			      GET(frame->self) + (frame == top ? running : 0));
 		if (GET(function->outermost) == frame)
 			durations_add(&function->open_total, excess(now, GET(frame->start)));
 	}
@@ -177,8 +177,11 @@ static void put_thread(struct harvest *harvest, struct thread *thread, size_t in
 	struct op_call_thread record = {
 		.tid = thread->tid,
 		.start = index,
-		.name = live ? read_thread_name(thread->tid, name, sizeof(name)) : thread->last_name,
-		.state = asleep ? OP_THREAD_SLEEPING : live ? OP_THREAD_RUNNING : OP_THREAD_ENDED,
+		.name = live ? read_thread_name(thread->tid, name, sizeof(name)) :
+			       thread->last_name,
+		.state = asleep ? OP_THREAD_SLEEPING :
+			 live	? OP_THREAD_RUNNING :
+				  OP_THREAD_ENDED,
 		.calls = since_reset(harvest, GET(now->calls), &baseline->calls),
 		.deepest_stack = take_extreme(harvest, &thread->deepest),
 		.overflows = since_reset(harvest, GET(now->overflows), &baseline->overflows),
@@ -196,14 +199,17 @@ static void put_thread(struct harvest *harvest, struct thread *thread, size_t in
 
 static void put_module(struct harvest *harvest, const struct op_own_module *module)
 {
-	for (size_t i = 0; i < module->segment_count; i++) {
-		const struct op_own_segment *segment = &module->segments[i];
+	size_t code = module->segment_count;
+
+	for (size_t i = 0; i < code + module->data_segment_count; i++) {
+		const struct op_own_segment *segment =
+			i < code ? &module->segments[i] : &module->data_segments[i - code];
 		struct op_call_module record = {
 			.image = module->image.id,
 			.start = segment->start,
 			.end = segment->end,
 			.offset = segment->offset,
-			.protection = PROT_READ | PROT_EXEC,
+			.protection = segment->protection,
 			.loaded = module->loaded,
 		};
 
@@ -225,9 +231,10 @@ static void put_limits(struct harvest *harvest)
 			op_call_limit_put(next_record(harvest), &limit);
 	}
 	if (unrecorded && harvest->slice)
-		complain("%llu calls were left out for want of address space; lower OPTRACE_FRAMES, "
-			 "OPTRACE_ARCS and OPTRACE_FUNCTIONS",
-			 (unsigned long long)unrecorded);
+		complain(
+			"%llu calls were left out for want of address space; lower OPTRACE_FRAMES, "
+			"OPTRACE_ARCS and OPTRACE_FUNCTIONS",
+			(unsigned long long)unrecorded);
 }
 
 void harvest(struct op_own_slice *slice, struct op_call_dump dump, bool reset)
