@@ -62,11 +62,13 @@ def test_rows_start_with_the_times_entered(shell, traces):
         text = shell.run("opreport", "--calls", *words).stdout
         assert re.findall(r"^(\d+) .* (\w+)$", text, re.M) == [
             ("5000000006", "work"), ("2", "right"), ("1", "left"), ("1", "main")]
-    assert re.search(r"^ended +42 +42 +5000000010 +4096 +1 +2 +3 .* worker +app --fast$", text, re.M)
+    assert re.search(r"^ended +42 +42 +5000000010 +4096 +1 +2 +3 .* worker +app --fast$",
+                     text, re.M)
     assert re.search(r"^unloaded +42 +0x1000 +0x2000 +0x0 +r-x ", text, re.M)
     rows = list(csv.DictReader(
         shell.run("opreport", "--calls", "-d", "--format=csv").stdout.splitlines()))
-    assert [(row["kind"], row["calls"], row["total_ns"], row["sleep_ns"]) for row in rows[1::3]] == [
+    assert [(row["kind"], row["calls"], row["total_ns"], row["sleep_ns"])
+            for row in rows[1::3]] == [
         ("function", "2", "11", ""), ("thread", "5000000010", "", "60")]
     assert [row["symbol"] for row in traces.rows("-s", "symbol", "-e", "left")] == [
         "main", "right", "work"]
