@@ -104,7 +104,7 @@ struct op_error *op_session_spare(const char *session_dir, const char *name)
 }
 
 // Slices are told by name alone, so that listing a large session opens none of them.
-static bool is_slice_name(const char *name)
+bool op_is_slice_name(const char *name)
 {
 	for (const char *shape = "00000000T000000.000000Z-"; *shape; shape++, name++)
 		if (*shape == '0' ? *name < '0' || *name > '9' : *name != *shape)
@@ -118,7 +118,7 @@ struct op_error *op_session_slices(const char *session_path, op_strings *slices)
 
 	OP_TRY(op_list_directory(AT_FDCWD, session_path, &entries));
 	op_vector_each(entry, &entries)
-		if (is_slice_name(*entry))
+		if (op_is_slice_name(*entry))
 			op_vector_push(slices, op_format("%s/%s", session_path, *entry));
 	return NULL;
 }
@@ -148,7 +148,7 @@ struct op_slice_times op_slice_times(const char *path)
 {
 	const char *name = op_basename(path);
 	struct tm parts = { 0 };
-	const char *rest = is_slice_name(name) ? strptime(name, "%Y%m%dT%H%M%S.", &parts) : NULL;
+	const char *rest = op_is_slice_name(name) ? strptime(name, "%Y%m%dT%H%M%S.", &parts) : NULL;
 	time_t seconds = rest ? timegm(&parts) : -1;
 
 	if (seconds < 0 || (uint64_t)seconds >= INT64_MAX / OP_SECOND)

@@ -51,6 +51,7 @@ char *op_session_refuge(const char *session_dir, const char *name);
 OP_CHECK struct op_error *op_session_spare(const char *session_dir, const char *name);
 #define OP_SPARED_NOTICE "OProfile's recording is kept as %s; opimport converts it"
 
+bool op_is_slice_name(const char *name);
 // Appends the full paths of a session's slices, oldest first.
 OP_CHECK struct op_error *op_session_slices(const char *session_path, op_strings *slices);
 // A new slice's name, "20261225T031200.123456Z-1a2b3c": its start in UTC, and a random part.

@@ -80,12 +80,12 @@ struct op_error *op_session_remove(const char *session_dir, const char *path)
 		return op_error_sys(errno, "cannot remove %s", path);
 	OP_TRY(keep_recorders_out(session_dir, path, &lock));
 	OP_TRY(op_list_directory(dir, ".", &names));
-	OP_TRY(op_session_slices(path, &slices));
-	// Both lists are sorted, so they first differ at what is not a slice.
-	for (size_t i = 0; i < names.count; i++)
-		if (i >= slices.count || !op_equal(names.items[i], op_basename(slices.items[i])) ||
-		    !has_type(dir, names.items[i], S_IFDIR))
-			return foreign(path, names.items[i]);
+	op_vector_each(name, &names) {
+		// A process that was killed while it wrote its own slice leaves it hidden.
+		if (!op_is_slice_name(*name + (**name == '.')) || !has_type(dir, *name, S_IFDIR))
+			return foreign(path, *name);
+		op_vector_push(&slices, op_format("%s/%s", path, *name));
+	}
 	op_vector_each(slice, &slices)
 		OP_TRY(visit_slice(dir, *slice, false));
 	op_vector_each(slice, &slices)

@@ -81,6 +81,15 @@ def test_many_processes_add_to_one_session(shell, workloads):
     assert sum(name.endswith("names.opn") for name in files(shell)) == 200
 
 
+def test_a_half_written_slice_is_ignored_and_can_be_removed(shell, workloads):
+    shell.run("operf", "--trace", program(workloads, "--trace"), 0, 1)
+    one = next(shell.directory.glob("oprofile_data/samples/current/*"))
+    one.rename(one.with_name(f".{one.name}"))
+    assert calls(shell, "first_work") == 100
+    shell.run("opsession", "rm", "current")
+    assert not files(shell)
+
+
 def test_sessions_rotate_and_append(shell, workloads):
     app = program(workloads, "--trace")
     shell.run("operf", "--trace", app)
