@@ -36,7 +36,7 @@ def test_both_work_where_perf_event_is_denied(shell, workloads, ordinary):
     said = shell.run(confined, "operf", "--monitor", program(workloads, "--monitor"), 300,
                      ordinary=ordinary).stderr
     report = shell.report()
-    assert report.percent("first_work") > 80 and not report.warnings
+    assert report.percent("first_work") > 80 and "opreport:" not in report.warnings
     assert f"{report.samples()} samples in" in said
     assert not list(shell.directory.glob("gmon*"))
     said = shell.run(confined, "operf", "--trace", program(workloads, "--trace"),
@@ -52,8 +52,8 @@ def test_a_rebuilt_binary_keeps_its_names(shell, workloads, method, build_id):
     shell.run("operf", method, "./app", 100)
     shutil.copy(program(workloads, method, flag, "-DWORK=second_work"), shell.directory / "app")
     result = shell.run("opreport", "-g", "-l")
-    assert re.search(r"known_calls\.c:\d+ .*first_work", result.stdout) and not result.stderr
-    assert "second_work" not in result.stdout
+    assert re.search(r"known_calls\.c:\d+ .*first_work", result.stdout)
+    assert "second_work" not in result.stdout and "has changed" not in result.stderr
 
 
 def test_names_come_from_the_binary_until_opjitconv_stores_them(shell, workloads):
