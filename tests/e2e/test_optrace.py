@@ -16,12 +16,12 @@ class Calls:
 
     def __init__(self, shell):
         result = shell.run("opreport", "--calls", "-d", "--format=json")
-        report = json.loads(result.stdout)
+        rows = json.loads(result.stdout)["rows"]
         self.notices = result.stderr
-        self.functions = {row["symbol"]: row for row in report["functions"]}
+        self.functions = {row["symbol"]: row for row in rows if row["kind"] == "function"}
         self.counts = {name: row["calls"] for name, row in self.functions.items()}
-        self.threads = report["threads"]
-        self.modules = report["modules"]
+        self.threads = [row for row in rows if row["kind"] == "thread"]
+        self.modules = [row for row in rows if row["kind"] == "module"]
         for row in self.functions.values():
             assert row["self_min_ns"] <= row["self_max_ns"] <= row["self_ns"], row
             assert row["total_min_ns"] <= row["total_max_ns"] <= row["total_ns"], row
