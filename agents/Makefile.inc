@@ -76,3 +76,5 @@ uninstall-jvmti-alias:
 	rm -f '$(DESTDIR)$(opagentdir)/libjvmti_oprofile.so'
 
 include agents/optrace/Makefile.inc
+
+include agents/opmon/Makefile.inc

@@ -1,0 +1,3 @@
+/* Another name for libopmon. Naming a symbol keeps the library under --as-needed. */
+EXTERN(smonitor)
+INPUT(-lopmon)
