@@ -27,6 +27,7 @@ bench: all %D%/bench/synthetic_samples %D%/bench/synthetic_slice %D%/bench/synth
 .PHONY: print-lint-flags
 print-lint-flags:
 	@echo -std=gnu11 -include $(abs_builddir)/config.h -I$(abs_top_srcdir) $(JNI_CPPFLAGS) \
+		-I$(abs_top_srcdir)/agents/opmon/include \
 		-I$(abs_top_srcdir)/pp/library -I$(abs_top_srcdir)/agents/opagent -isystem $(abs_builddir) \
 		-DOP_BINDIR='"$(bindir)"' -DOP_LIBDIR='"$(libdir)"'
 

@@ -168,6 +168,7 @@ void op_monitor_write_slice(const struct op_hits *hits, struct op_own_process *p
 		.name = "cpu-clock",
 		.description = "CPU time, from each thread's timer",
 		.unit = OP_UNIT_NANOSECONDS,
+		.flags = OP_EVENT_USER | OP_EVENT_SAMPLED,
 		.period = 1000000000 / OP_TIMER_RATE,
 		.frequency = OP_TIMER_RATE,
 		.unit_mask_text = "",

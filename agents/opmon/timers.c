@@ -3,8 +3,10 @@
 #include <dirent.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <linux/futex.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <sys/syscall.h>
@@ -16,6 +18,7 @@
 #include "agents/opmon/ticks.h"
 
 enum { PERIOD_NS = 1000000000 / OP_TIMER_RATE, NO_TIMER = -1 };
+enum { FREE, HELD, AWAITED };
 enum tag { TAG_SAMPLE, TAG_SEARCH };
 
 struct thread_timer {
@@ -29,7 +32,7 @@ struct thread_start {
 	void *argument;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int lock;
 static struct thread_timer timers[OP_TIMER_LIMIT];
 static size_t timer_count;
 static size_t next_sweep;
@@ -38,6 +41,28 @@ static bool running;
 static unsigned missed;
 static int last_error;
 static op_sample_handler *sample_handler;
+
+// Not a mutex: a sanitizer would intercept that in a new thread which it does not know yet.
+static bool try_lock(void)
+{
+	return atomic_compare_exchange_strong(&lock, &(int){ FREE }, HELD);
+}
+
+static void take_lock(void)
+{
+	int saved = errno;
+
+	if (!try_lock())
+		while (atomic_exchange(&lock, AWAITED) != FREE)
+			syscall(SYS_futex, &lock, FUTEX_WAIT_PRIVATE, AWAITED, NULL);
+	errno = saved;
+}
+
+static void release_lock(void)
+{
+	if (atomic_exchange(&lock, FREE) == AWAITED)
+		syscall(SYS_futex, &lock, FUTEX_WAKE_PRIVATE, 1);
+}
 
 static pid_t own_id(void)
 {
@@ -145,10 +170,10 @@ static void on_tick(int tag, uintptr_t address, uint32_t periods)
 {
 	if (tag == TAG_SAMPLE) {
 		sample_handler(address, periods);
-	} else if (!pthread_mutex_trylock(&lock)) {
+	} else if (try_lock()) {
 		if (running)
 			(void)watch(own_id());
-		pthread_mutex_unlock(&lock);
+		release_lock();
 	}
 }
 
@@ -156,7 +181,7 @@ static bool sees_new_threads(void)
 {
 	Dl_info used, own;
 
-	return dladdr(dlsym(RTLD_DEFAULT, "pthread_create"), &used) && dladdr(&lock, &own) &&
+	return dladdr(dlsym(RTLD_DEFAULT, "pthread_create"), &used) && dladdr(timers, &own) &&
 	       used.dli_fbase == own.dli_fbase;
 }
 
@@ -198,7 +223,7 @@ int op_timers_start(op_sample_handler *handler)
 
 	if (!sample_handler && (error = op_ticks_catch(on_tick)))
 		return error;
-	pthread_mutex_lock(&lock);
+	take_lock();
 	if (!sample_handler)
 		sample_handler = handler;
 	if (!running && !(error = watch(own_id()))) {
@@ -206,41 +231,41 @@ int op_timers_start(op_sample_handler *handler)
 		watch_present_threads();
 		start_search();
 	}
-	pthread_mutex_unlock(&lock);
+	release_lock();
 	return error;
 }
 
 void op_timers_stop(void)
 {
-	pthread_mutex_lock(&lock);
+	take_lock();
 	running = false;
 	while (timer_count)
 		drop(0);
 	if (search_timer != NO_TIMER)
 		syscall(SYS_timer_delete, search_timer);
 	search_timer = NO_TIMER;
-	pthread_mutex_unlock(&lock);
+	release_lock();
 }
 
 unsigned op_timers_missed(int *error)
 {
 	unsigned count;
 
-	pthread_mutex_lock(&lock);
+	take_lock();
 	count = missed;
 	*error = last_error;
-	pthread_mutex_unlock(&lock);
+	release_lock();
 	return count;
 }
 
 void op_timers_before_fork(void)
 {
-	pthread_mutex_lock(&lock);
+	take_lock();
 }
 
 void op_timers_in_parent(void)
 {
-	pthread_mutex_unlock(&lock);
+	release_lock();
 }
 
 void op_timers_in_child(void)
@@ -251,7 +276,7 @@ void op_timers_in_child(void)
 		watch_or_count(own_id());
 		start_search();
 	}
-	pthread_mutex_unlock(&lock);
+	release_lock();
 }
 
 static void set_own_timer(bool wanted)
@@ -260,20 +285,20 @@ static void set_own_timer(bool wanted)
 	pid_t thread = own_id();
 	size_t index;
 
-	pthread_mutex_lock(&lock);
+	take_lock();
 	// At a thread's start, this may be the timer of an earlier thread with the same id.
 	if ((index = index_of(thread)) < timer_count)
 		drop(index);
 	if (wanted && running)
 		watch_or_count(thread);
-	pthread_mutex_unlock(&lock);
+	release_lock();
 	errno = saved;
 }
 
-static void end_thread(void *unused)
+static void end_thread(void *start)
 {
-	(void)unused;
 	set_own_timer(false);
+	free(start);
 }
 
 static void *run_thread(void *data)
@@ -281,9 +306,8 @@ static void *run_thread(void *data)
 	struct thread_start start = *(struct thread_start *)data;
 	void *result;
 
-	free(data);
 	set_own_timer(true);
-	pthread_cleanup_push(end_thread, NULL);
+	pthread_cleanup_push(end_thread, data);
 	result = start.posix ? start.posix(start.argument) :
 			       (void *)(intptr_t)start.c11(start.argument);
 	pthread_cleanup_pop(true);
@@ -311,18 +335,17 @@ static int create_thread(pthread_t *thread, const pthread_attr_t *attributes,
 	return error;
 }
 
-OP_EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes,
-			       void *(*routine)(void *), void *argument)
+OP_EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attr,
+			       void *(*routine)(void *), void *arg)
 {
-	return create_thread(thread, attributes,
-			     (struct thread_start){ .posix = routine, .argument = argument });
+	return create_thread(thread, attr,
+			     (struct thread_start){ .posix = routine, .argument = arg });
 }
 
 // libc's does not go through pthread_create().
-OP_EXPORTED int thrd_create(thrd_t *thread, thrd_start_t routine, void *argument)
+OP_EXPORTED int thrd_create(thrd_t *thr, thrd_start_t func, void *arg)
 {
-	int error = create_thread(thread, NULL,
-				  (struct thread_start){ .c11 = routine, .argument = argument });
+	int error = create_thread(thr, NULL, (struct thread_start){ .c11 = func, .argument = arg });
 
 	if (!error)
 		return thrd_success;

@@ -37,10 +37,10 @@ OP_EXPORTED int dlclose(void *handle)
 }
 
 // A program that was linked with -pg starts by calling this.
-OP_EXPORTED void __monstartup(unsigned long low, unsigned long high)
+OP_EXPORTED void __monstartup(unsigned long lowpc, unsigned long highpc)
 {
 	op_monitor_note_pg();
-	NEXT(__monstartup)(low, high);
+	NEXT(__monstartup)(lowpc, highpc);
 }
 
 OP_EXPORTED void _exit(int status)
@@ -55,63 +55,63 @@ OP_EXPORTED void _Exit(int status)
 	_exit(status);
 }
 
-OP_EXPORTED int execve(const char *path, char *const words[], char *const environment[])
+OP_EXPORTED int execve(const char *path, char *const argv[], char *const envp[])
 {
 	op_monitor_leaving();
-	return NEXT(execve)(path, words, environment);
+	return NEXT(execve)(path, argv, envp);
 }
 
-OP_EXPORTED int execvpe(const char *file, char *const words[], char *const environment[])
+OP_EXPORTED int execvpe(const char *file, char *const argv[], char *const envp[])
 {
 	op_monitor_leaving();
-	return NEXT(execvpe)(file, words, environment);
+	return NEXT(execvpe)(file, argv, envp);
 }
 
-OP_EXPORTED int fexecve(int fd, char *const words[], char *const environment[])
+OP_EXPORTED int fexecve(int fd, char *const argv[], char *const envp[])
 {
 	op_monitor_leaving();
-	return NEXT(fexecve)(fd, words, environment);
+	return NEXT(fexecve)(fd, argv, envp);
 }
 
-OP_EXPORTED int execv(const char *path, char *const words[])
+OP_EXPORTED int execv(const char *path, char *const argv[])
 {
-	return execve(path, words, environ);
+	return execve(path, argv, environ);
 }
 
-OP_EXPORTED int execvp(const char *file, char *const words[])
+OP_EXPORTED int execvp(const char *file, char *const argv[])
 {
-	return execvpe(file, words, environ);
+	return execvpe(file, argv, environ);
 }
 
-static int exec_list(typeof(execve) *run, const char *file, const char *first, va_list rest,
+static int exec_list(typeof(execve) *run, const char *file, const char *arg, va_list rest,
 		     int has_environment)
 {
 	size_t count = 1;
 	va_list copy;
 
 	va_copy(copy, rest);
-	for (const char *word = first; word; word = va_arg(copy, const char *))
+	for (const char *word = arg; word; word = va_arg(copy, const char *))
 		count++;
 	va_end(copy);
 
 	// The child of a vfork() must not allocate.
-	char **words = alloca(count * sizeof(*words));
-	words[0] = (char *)first;
+	char **argv = alloca(count * sizeof(*argv));
+	argv[0] = (char *)arg;
 	for (size_t i = 1; i < count; i++)
-		words[i] = va_arg(rest, char *);
-	return run(file, words, has_environment ? va_arg(rest, char **) : environ);
+		argv[i] = va_arg(rest, char *);
+	return run(file, argv, has_environment ? va_arg(rest, char **) : environ);
 }
 
-#define DEFINE_EXEC_LIST(name, run, has_environment)                             \
-	OP_EXPORTED int name(const char *file, const char *first, ...)           \
-	{                                                                        \
-		va_list rest;                                                    \
-		va_start(rest, first);                                           \
-		int result = exec_list(run, file, first, rest, has_environment); \
-		va_end(rest);                                                    \
-		return result;                                                   \
+#define DEFINE_EXEC_LIST(name, file, run, has_environment)                     \
+	OP_EXPORTED int name(const char *file, const char *arg, ...)           \
+	{                                                                      \
+		va_list rest;                                                  \
+		va_start(rest, arg);                                           \
+		int result = exec_list(run, file, arg, rest, has_environment); \
+		va_end(rest);                                                  \
+		return result;                                                 \
 	}
 
-DEFINE_EXEC_LIST(execl, execve, 0)
-DEFINE_EXEC_LIST(execle, execve, 1)
-DEFINE_EXEC_LIST(execlp, execvpe, 0)
+DEFINE_EXEC_LIST(execl, path, execve, 0)
+DEFINE_EXEC_LIST(execle, path, execve, 1)
+DEFINE_EXEC_LIST(execlp, file, execvpe, 0)

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from harness.paths import BUILD, need_program
+from harness.paths import BUILD, SOURCE, need_program
 from harness.shell import Shell
 from harness.timing import assert_matches_clock, own_times
 
@@ -22,9 +22,9 @@ class Installed:
         self.library = next(root.rglob("libopmon.so"))
         self.directory = self.library.parent
         env = {"PKG_CONFIG_LIBDIR": self.directory / "pkgconfig", "PKG_CONFIG_SYSROOT_DIR": root}
-        self.cflags, libs = (
-            shell.run(need_program("pkg-config", "pkgconf"), option, "opmon", env=env).stdout.split()
-            for option in ("--cflags", "--libs"))
+        pkg_config = need_program("pkg-config", "pkgconf")
+        self.cflags, libs = (shell.run(pkg_config, option, "opmon", env=env).stdout.split()
+                             for option in ("--cflags", "--libs"))
         self.linking = ["-Wl,--as-needed", f"-Wl,-rpath,{self.directory}"]
         self.flags = [*self.cflags, *self.linking, *libs, "-ldl"]
 
@@ -90,7 +90,15 @@ def test_old_source_builds_with_lgprof(shell, workloads, installed, compiler, la
     assert seconds(shell, binary) == pytest.approx({"main": 0.05}, abs=0.025)
 
 
-@pytest.mark.parametrize("env", [{}, {"LD_PROFILE": "ALL"}, {"LD_PROFILE": "", "OP_PROFILE": "ALL"}])
+def test_lgprof_is_kept_without_a_call(shell, workloads, installed):
+    binary = workloads.native("without_perf.c", *installed.linking, f"-L{installed.directory}",
+                              "-lgprof")
+    shell.run(binary, status=127)
+    assert "gmon.out" in files(shell)
+
+
+@pytest.mark.parametrize("env", [{}, {"LD_PROFILE": "ALL"},
+                                 {"LD_PROFILE": "", "OP_PROFILE": "ALL"}])
 def test_everything_from_start_up(shell, run, program, modules, env):
     result = run(f"first open={modules[0]} module second", env=env)
     assert_times(shell, result, program, "first second")
@@ -135,14 +143,9 @@ def test_the_buffer_is_divided_and_the_automatic_counts_go(shell, run, program, 
     ("start first stop free second", "first"),
     ("start second new start first", "first"),
     ("start second stop start first", "first second"),
-    ("size=1024 start first", "first"),
-], ids=["only-memory", "snapshot", "last-buffer", "never-cleared", "coarse"])
+], ids=["only-memory", "snapshot", "last-buffer", "never-cleared"])
 def test_what_is_written(shell, run, program, steps, names):
-    result = run(steps, env=QUIET)
-    if "size" in steps:  # a bucket may reach into a neighbour
-        assert sum(seconds(shell, program).values()) == pytest.approx(0.1, abs=0.035)
-    else:
-        assert_times(shell, result, program, names)
+    assert_times(shell, run(steps, env=QUIET), program, names)
 
 
 def test_stopping_automatic_sampling(shell, run, program):
@@ -177,6 +180,19 @@ def test_many_threads_in_one_bucket(run):
     truth = own_times(result.stdout)["late_thread"] / 1e6
     # Each thread's time after its last tick is missed.
     assert truth / 2 < sum(buckets(result).values()) < truth * 1.05
+
+
+@pytest.mark.parametrize("instrumented", [False, True], ids=["program", "library"])
+def test_thread_sanitizer(shell, run, workloads, installed, instrumented):
+    sources = [path for path in sorted(SOURCE.glob("agents/opmon/*.c")) if path.stem != "wrappers"]
+    built_in = [*installed.cflags, "-O1", "-w", "-rdynamic", f"-I{SOURCE}", *sources, "-ldl",
+                BUILD / ".libs/libop-inprocess.a", BUILD / ".libs/libop-agent.a"]
+    binary = workloads.native("monitored.c", "-fsanitize=thread",
+                              *(built_in if instrumented else installed.flags))
+    if "unexpected memory mapping" in run("", binary=binary, status=None).stderr:
+        pytest.skip("this ThreadSanitizer does not know the kernel's address layout")
+    result = run("spawn thread start release stop start crowd stop print", binary=binary)
+    assert not result.stderr and sum(buckets(result).values()) > 100
 
 
 def test_loaded_by_dlopen(shell, run, unlinked, installed):

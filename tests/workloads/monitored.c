@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/profil.h>
-#include <sys/time.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
@@ -113,9 +112,10 @@ static void refuse(struct text_region *given, int count, void *memory, size_t by
 static void call_badly(void)
 {
 	struct text_region reversed = { regions->text_end, regions->text_start, NULL };
-	struct text_region overlapping[] = { *regions, { regions->text_end - 1, -1UL, NULL } };
+	struct text_region overlapping[] = {
+		*regions, { regions->text_end - 1, regions->text_end + 64, NULL }
+	};
 
-	overlapping[1].text_end = regions->text_end + 64;
 	refuse(regions, 1, NULL, SIZE, PROF_USHORT);
 	refuse(regions, 1, buffer, 3, PROF_UINT);
 	refuse(&reversed, 1, buffer, SIZE, PROF_USHORT);
