@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 #include <math.h>
+#include <stdio.h>
 #include <sys/mman.h>
 
+#include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
@@ -69,11 +71,26 @@ static void put_count(struct report *report, const char *title, const char *key,
 	put_number(report, title, key, op_traced_amount(report->profile, scaled));
 }
 
+// Most calls take far less than the tenth of a millisecond that other reports show.
+static struct op_quantity format_time(uint64_t time)
+{
+	struct op_quantity out = { "-" };
+
+	if (time < OP_MICROSECOND)
+		snprintf(out.text, sizeof(out.text), "%" PRIu64 " ns", time);
+	else if (time < OP_MILLISECOND)
+		snprintf(out.text, sizeof(out.text), "%.2f us", (double)time / OP_MICROSECOND);
+	else if (time < OP_SECOND)
+		snprintf(out.text, sizeof(out.text), "%.2f ms", (double)time / OP_MILLISECOND);
+	else if (time != OP_ABSENT)
+		snprintf(out.text, sizeof(out.text), "%.3f s", (double)time / OP_SECOND);
+	return out;
+}
+
 static void put_time(struct report *report, const char *title, const char *key, uint64_t time)
 {
 	if (report->for_people)
-		put_text(report, title, key,
-			 time == OP_ABSENT ? "-" : op_format_duration(time).text);
+		put_text(report, title, key, format_time(time).text);
 	else
 		put_number(report, title, key, time);
 }
@@ -195,6 +212,31 @@ static void add_fields(struct report *report, enum kind kind)
 		put_module(report, &(struct op_traced_module){ 0 });
 }
 
+static int by_address(const void *left, const void *right)
+{
+	const struct op_traced_module *a = left;
+	const struct op_traced_module *b = right;
+
+	if (a->process != b->process)
+		return OP_COMPARE(a->process, b->process);
+	return OP_COMPARE(a->segment.start, b->segment.start) ?:
+		       OP_COMPARE(a->segment.image, b->segment.image);
+}
+
+static void add_modules(struct report *report)
+{
+	op_auto(op_vector) OP_VECTOR(struct op_traced_module) modules = { 0 };
+
+	op_vector_each(module, &report->profile->traced.modules)
+		if (op_map_get(&report->processes, module->process))
+			op_vector_push(&modules, *module);
+	op_vector_sort(&modules, by_address);
+	op_vector_each(module, &modules) {
+		begin_row(report, MODULE, false);
+		put_module(report, module);
+	}
+}
+
 static void add_rows(struct report *report, enum kind kind)
 {
 	const struct op_profile *profile = report->profile;
@@ -213,12 +255,8 @@ static void add_rows(struct report *report, enum kind kind)
 		begin_row(report, kind, false);
 		put_thread(report, thread);
 	}
-	op_vector_each(module, &profile->traced.modules) {
-		if (kind != MODULE || !op_map_get(&report->processes, module->process))
-			continue;
-		begin_row(report, kind, false);
-		put_module(report, module);
-	}
+	if (kind == MODULE)
+		add_modules(report);
 }
 
 static int compare_rows(const void *left, const void *right, void *order)

@@ -64,6 +64,7 @@ def test_rows_start_with_the_times_entered(shell, traces):
             ("5000000006", "work"), ("2", "right"), ("1", "left"), ("1", "main")]
     assert re.search(r"^ended +42 +42 +5000000010 +4096 +1 +2 +3 .* worker +app --fast$",
                      text, re.M)
+    assert re.search(r" 100 ns +900\.00 us +2500000\.003 s .* work$", text, re.M)
     assert re.search(r"^unloaded +42 +0x1000 +0x2000 +0x0 +r-x ", text, re.M)
     rows = list(csv.DictReader(
         shell.run("opreport", "--calls", "-d", "--format=csv").stdout.splitlines()))
