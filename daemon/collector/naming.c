@@ -1,6 +1,7 @@
 #include "daemon/collector/naming.h"
 
 #include <fcntl.h>
+#include <malloc.h>
 #include <pthread.h>
 #include <signal.h>
 
@@ -93,6 +94,7 @@ static void run_job(struct op_naming *naming, struct job *job)
 		break;
 	case DROP_CACHES:
 		op_namer_drop_caches(naming->namer);
+		malloc_trim(0);
 		break;
 	case BEGIN_SLICE:
 		write_records(naming);

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <malloc.h>
 #include <signal.h>
 #include <sys/signalfd.h>
 #include <sys/stat.h>
@@ -19,6 +20,7 @@
 #include "libop/control/store.h"
 #include "libop/session/layout.h"
 
+enum { LARGE_ALLOCATION = 256 << 10 };
 // After serving other users the daemon ignores them for this many times as long, so that they
 // cannot keep it from its samples.
 enum { REST_FACTOR = 4 };
@@ -273,6 +275,8 @@ struct op_error *oprofiled_run(const struct oprofiled_options *options)
 	else
 		OP_TRY(oprofiled_detach(&ready));
 	umask(027);
+	// Left to itself, glibc raises this threshold, and then never returns freed tables' memory.
+	mallopt(M_MMAP_THRESHOLD, LARGE_ALLOCATION);
 	OP_TRY(oprofiled_home_take(&home, session_dir));
 	op_auto(service) struct service service = {
 		.session_dir = session_dir,
