@@ -28,6 +28,7 @@ static struct op_own_process process;
 static struct op_call_dump dump;
 static _Atomic pid_t owner; // 0 before start-up
 static struct turn fork_turn;
+static bool is_forked;
 
 static void start_tally(void)
 {
@@ -90,7 +91,9 @@ static int write_slice(bool then_reset)
 	// A program without hooks, such as a shell on the way to the real one, leaves nothing.
 	if (!threads_recorders() && !threads_unrecorded_calls())
 		return 0;
-	refresh_modules();
+	// Another thread may have held the loader's lock at the fork, and would hold it for ever.
+	if (!is_forked || !harvest_find_modules())
+		refresh_modules();
 	op_own_slice_begin(&slice, &process, &traced_modules, "liboptrace");
 	dump.process = slice.process_info;
 	dump.serial++;
@@ -163,6 +166,8 @@ static void before_fork(void)
 {
 	struct turn turn = begin_turn();
 
+	if (!harvest_find_modules() || (!is_forked && threads_recorders()))
+		refresh_modules();
 	fork_turn = turn;
 }
 
@@ -174,6 +179,7 @@ static void after_fork_in_parent(void)
 static void after_fork_in_child(void)
 {
 	owner = getpid();
+	is_forked = true;
 	op_own_process_forked(&process);
 	threads_forked();
 	reset();

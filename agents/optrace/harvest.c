@@ -165,7 +165,7 @@ static void put_thread(struct harvest *harvest, struct thread *thread, size_t in
 	struct thread_totals *baseline = &thread->baseline;
 	char name[32];
 
-	if (life == THREAD_ABSENT)
+	if (life == THREAD_ABSENT || thread->ended_before_reset)
 		return;
 	bool live = life == THREAD_LIVE;
 	bool asleep = live && recorder_is_asleep(thread->recorder);
@@ -193,8 +193,8 @@ static void put_thread(struct harvest *harvest, struct thread *thread, size_t in
 		.sleep_time = nanoseconds(harvest, since_reset(harvest, sleep, &baseline->sleep)),
 	};
 
-	if (live || overhead || record.calls || record.rejected || record.sleep_time)
-		op_call_thread_put(next_record(harvest), &record);
+	op_call_thread_put(next_record(harvest), &record);
+	thread->ended_before_reset = harvest->reset && !live;
 }
 
 static void put_module(struct harvest *harvest, const struct op_own_module *module)
@@ -256,8 +256,10 @@ void harvest(struct op_own_slice *slice, struct op_call_dump dump, bool reset)
 	op_buffer_cleanup(&harvest.out);
 }
 
-void harvest_find_modules(void)
+bool harvest_find_modules(void)
 {
+	bool complete = true;
+
 	for (struct recorder *recorder = threads_recorders(); recorder; recorder = recorder->next)
 		for (size_t i = 0, count = ACQUIRE(recorder->function_count); i < count; i++) {
 			struct function *function = &recorder->functions[i];
@@ -265,5 +267,7 @@ void harvest_find_modules(void)
 			if (!GET(function->module))
 				PUBLISH(function->module,
 					op_own_modules_find(&traced_modules, function->address));
+			complete = complete && GET(function->module);
 		}
+	return complete;
 }

@@ -5,7 +5,8 @@
 #include "libop/session/calls.h"
 
 // Gives modules to the functions that were first called before their module was listed.
-void harvest_find_modules(void);
+// False if some still have none.
+bool harvest_find_modules(void);
 // Adds the figures since the last reset to the slice, unless that is NULL. With `reset`, the next
 // harvest starts exactly where this one ends.
 void harvest(struct op_own_slice *slice, struct op_call_dump dump, bool reset);

@@ -20,7 +20,8 @@ void *heap_resize(void *memory, size_t size)
 	if (block)
 		block = mremap(block, block->size, size, MREMAP_MAYMOVE);
 	else
-		block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		block = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1,
+			     0);
 	if (block == MAP_FAILED)
 		return NULL;
 	block->size = size;

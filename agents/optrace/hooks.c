@@ -10,7 +10,7 @@
 
 #define UNLIKELY(condition) __builtin_expect(!!(condition), 0)
 #define CALLER_SP() ((uintptr_t)__builtin_dwarf_cfa())
-#define THIS_CALL(function, return_address)                                            \
+#define THIS_CALL(function, return_address)                                              \
 	((struct call){ (uintptr_t)(function), (uintptr_t)(return_address), CALLER_SP(), \
 			(uintptr_t)__builtin_return_address(0) })
 
@@ -257,7 +257,8 @@ void __cyg_profile_func_enter(void *function, void *return_address)
 		struct arc *arc = recorder_find_arc(recorder, call.address);
 		bool inlined = is_inlined_in(top, call);
 
-		if (!UNLIKELY(!arc || top == recorder->last_frame || call.sp < recorder->stack_low ||
+		if (!UNLIKELY(!arc || top == recorder->last_frame ||
+			      call.sp < recorder->stack_low ||
 			      !(inlined || is_called_by(top, call)))) {
 			if (inlined)
 				call.hook_site = top->call.hook_site;

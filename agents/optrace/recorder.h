@@ -97,6 +97,7 @@ struct thread {
 	struct thread_totals baseline;
 	struct recorder *recorder;
 	enum thread_life life;
+	bool ended_before_reset;
 	uint32_t tid;
 	char last_name[16]; // once it has ended
 } __attribute__((aligned(64)));

@@ -31,8 +31,7 @@ static uintptr_t find_mapping(uintptr_t address)
 
 	if (fd < 0)
 		return 0;
-	while (start <= address &&
-	       (size = syscall(SYS_read, fd, text, sizeof(text))) > 0)
+	while (start <= address && (size = syscall(SYS_read, fd, text, sizeof(text))) > 0)
 		for (const char *at = text; at < text + size && start <= address; at++) {
 			if (*at == '\n') {
 				in_start = 1;

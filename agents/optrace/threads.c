@@ -14,8 +14,11 @@
 enum { CALIBRATION_ROUNDS = 16, CALIBRATION_CALLS = 256 };
 
 __thread struct recorder *own_recorder;
-static __thread enum { UNSEEN, SEEN, NO_MEMORY } own_state
-	__attribute__((tls_model("initial-exec")));
+static __thread enum {
+	UNSEEN,
+	SEEN,
+	NO_MEMORY
+} own_state __attribute__((tls_model("initial-exec")));
 
 static struct recorder *_Atomic recorders;
 static struct thread *_Atomic rows;

@@ -86,11 +86,11 @@ static long call_blocking(libc_function *function, PARAMETERS)
 BLOCKING(WRAP_BLOCKING)
 
 // Taking a free lock is work.
-#define WRAP_LOCK(name, attempt)                                                       \
-	WRAPPER(name)                                                                  \
-	{                                                                              \
-		int code = (int)NEXT(attempt)(ARGUMENTS);                              \
-		return code == EBUSY ? call_blocking(NEXT(name), ARGUMENTS) : code;    \
+#define WRAP_LOCK(name, attempt)                                                    \
+	WRAPPER(name)                                                               \
+	{                                                                           \
+		int code = (int)NEXT(attempt)(ARGUMENTS);                           \
+		return code == EBUSY ? call_blocking(NEXT(name), ARGUMENTS) : code; \
 	}
 WRAP_LOCK(pthread_mutex_lock, pthread_mutex_trylock)
 WRAP_LOCK(pthread_rwlock_rdlock, pthread_rwlock_tryrdlock)
@@ -135,15 +135,15 @@ static int execute_list(__typeof__(execve) *execute, const char *file, const cha
 	return execute(file, words, environment_follows ? va_arg(rest, char **) : environ);
 }
 
-#define WRAP_LIST(name, execute, environment_follows)                                    \
-	EXPORT int wrap_##name(const char *file, const char *first, ...) __asm__(#name); \
-	int wrap_##name(const char *file, const char *first, ...)                        \
-	{                                                                                \
-		va_list rest;                                                            \
-		va_start(rest, first);                                                   \
+#define WRAP_LIST(name, execute, environment_follows)                                       \
+	EXPORT int wrap_##name(const char *file, const char *first, ...) __asm__(#name);    \
+	int wrap_##name(const char *file, const char *first, ...)                           \
+	{                                                                                   \
+		va_list rest;                                                               \
+		va_start(rest, first);                                                      \
 		int result = execute_list(execute, file, first, rest, environment_follows); \
-		va_end(rest);                                                            \
-		return result;                                                           \
+		va_end(rest);                                                               \
+		return result;                                                              \
 	}
 WRAP_LIST(execl, execve, false)
 WRAP_LIST(execle, execve, true)

@@ -13,8 +13,7 @@ def run(bench: Bench) -> None:
     bench.figure("two cycle-counter reads", reads, "ns")
     bench.figure("call / reads", call / reads, at_most=1.7)
 
-    cases = bench.workloads.native("traced/cases.c", HOOKS, "-rdynamic",
-                                   f"-I{SOURCE}/agents/optrace")
+    cases = bench.workloads.native("traced/cases.c", HOOKS, "-rdynamic", f"-I{SOURCE}")
     command = [cases, "many", "10000000"]
     ours, theirs = bench.seconds(["operf", "--trace", *command],
                                  [need_program("uftrace", "uftrace"), "record", *command], runs=3)

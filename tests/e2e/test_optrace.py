@@ -7,7 +7,7 @@ import pytest
 from harness.paths import BUILD, SOURCE, need_program
 
 HOOKS = "-finstrument-functions"
-INCLUDE = f"-I{SOURCE}/agents/optrace"
+INCLUDE = f"-I{SOURCE}"
 COMPILERS = pytest.mark.parametrize("build", ["gcc -O2", "gcc -O0", "clang -O2"])
 
 
@@ -54,6 +54,15 @@ def test_recursion_inlining_and_callbacks(shell, workloads, build):
         11 + compared, 1972, 10, 0]
     fib = calls.functions["fib"]
     assert fib["total_ns"] == fib["self_ns"]
+    assert calls.sum("unwinds") == calls.sum("rejected") == 0
+
+
+@COMPILERS
+def test_alloca_and_stack_arguments(shell, workloads, build):
+    calls, _ = trace(shell, cases(workloads, build), "growth")
+    assert calls.counts == {"growth": 1, "grow": 20, "inlined": 20, "wide": 20, "leaves": 20,
+                            "leaf": 110}
+    assert [calls.made(name) for name in ("growth", "grow", "inlined", "wide")] == [2, 58, 20, 20]
     assert calls.sum("unwinds") == calls.sum("rejected") == 0
 
 

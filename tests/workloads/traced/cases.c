@@ -15,7 +15,7 @@
 #include <ucontext.h>
 #include <unistd.h>
 
-#include "optrace.h"
+#include "agents/optrace/optrace.h"
 
 #pragma weak optrace_dump
 #pragma weak optrace_flush
@@ -30,11 +30,28 @@ static char **words;
 static sigjmp_buf landing;
 static atomic_long handled;
 
-TRACED void leaf(void) { __asm__ volatile(""); }
-static inline void inlined(void) { leaf(); }
-TRACED void leaves(long count) { while (count--) leaf(); }
-TRACED int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
-TRACED int compare(const void *a, const void *b) { handled++; return *(int *)a - *(int *)b; }
+TRACED void leaf(void)
+{
+	__asm__ volatile("");
+}
+static inline void inlined(void)
+{
+	leaf();
+}
+TRACED void leaves(long count)
+{
+	while (count--)
+		leaf();
+}
+TRACED int fib(int n)
+{
+	return n < 2 ? n : fib(n - 1) + fib(n - 2);
+}
+TRACED int compare(const void *a, const void *b)
+{
+	handled++;
+	return *(int *)a - *(int *)b;
+}
 
 TRACED void descend(int depth, void (*bottom)(void))
 {
@@ -75,7 +92,33 @@ TRACED void threads(void)
 	}
 }
 
-TRACED void jump(void) { siglongjmp(landing, 1); }
+// Its stack pointer moves between its hooks, and its callee takes arguments on the stack.
+TRACED void wide(int a, int b, int c, int d, int e, int f, int g, int h, int i)
+{
+	leaves(a + b + c + d + e + f + g + h + i);
+}
+
+TRACED void grow(int depth)
+{
+	char *room = alloca(depth * 100 + 1);
+
+	__asm__ volatile("" : : "r"(room) : "memory");
+	inlined();
+	wide(depth, 0, 0, 0, 0, 0, 0, 0, 0);
+	if (depth)
+		grow(depth - 1);
+}
+
+TRACED void growth(void)
+{
+	grow(9);
+	grow(9);
+}
+
+TRACED void jump(void)
+{
+	siglongjmp(landing, 1);
+}
 
 TRACED void roomy(void)
 {
@@ -115,7 +158,10 @@ UNTRACED static long busy(long duration)
 
 static long spun, slept;
 
-TRACED void spin(void) { spun += busy(150000000); }
+TRACED void spin(void)
+{
+	spun += busy(150000000);
+}
 
 TRACED void nap(void)
 {
@@ -135,8 +181,16 @@ TRACED void timing(void)
 	printf("%ld %ld\n", spun, slept);
 }
 
-TRACED void handler(int number) { handled += number > 0; leaf(); }
-TRACED void escape(int number) { handled += number > 0; jump(); }
+TRACED void handler(int number)
+{
+	handled += number > 0;
+	leaf();
+}
+TRACED void escape(int number)
+{
+	handled += number > 0;
+	jump();
+}
 
 TRACED void signals(void)
 {
@@ -181,7 +235,8 @@ TRACED void switches(void)
 	away.uc_stack = (stack_t){ .ss_sp = stacks[0], .ss_size = sizeof(*stacks) };
 	makecontext(&away, coroutine, 0);
 	sigaltstack(&(stack_t){ .ss_sp = stacks[1], .ss_size = sizeof(*stacks) }, NULL);
-	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK },
+		  NULL);
 	for (int i = 0; i < 10; i++) {
 		swapcontext(&home, &away);
 		raise(SIGUSR1);
@@ -196,7 +251,10 @@ TRACED void *forever(void *unused)
 	return unused;
 }
 
-TRACED void quit(void) { exit(7); }
+TRACED void quit(void)
+{
+	exit(7);
+}
 
 TRACED void endings(void)
 {
@@ -224,7 +282,10 @@ TRACED void forks(void)
 	execl(words[0], words[0], "many", "1000", NULL);
 }
 
-TRACED void many(void) { leaves(atol(words[2])); }
+TRACED void many(void)
+{
+	leaves(atol(words[2]));
+}
 
 TRACED void plugins(void)
 {
