@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <poll.h>
 #include <stdio.h>
+#include <sys/wait.h>
 
 #include "daemon/collector/converter.h"
 #include "daemon/operf/preload.h"
@@ -23,7 +24,7 @@ struct run {
 	struct operf_program program;
 	struct op_launch command;
 	int signals, lock;
-	bool had_directory, had_session, committed;
+	bool had_directory, had_session, committed, was_killed;
 	struct op_intern earlier_slices;
 	// What the command added.
 	op_strings slices;
@@ -148,13 +149,30 @@ static bool is_empty(const struct run *run)
 	return !run->samples && !op_intern_count(&run->traced);
 }
 
+static bool was_killed(const struct op_launch *command)
+{
+	siginfo_t end = { 0 };
+
+	return !waitid(P_PID, command->pid, &end, WEXITED | WNOHANG | WNOWAIT) &&
+	       (end.si_code == CLD_KILLED || end.si_code == CLD_DUMPED);
+}
+
+static void explain_loss(const struct run *run)
+{
+	op_cli_say("a signal ended %s, so the figures that it had not yet written are lost; "
+		   "let it finish, or have it catch the signal and return from main()%s",
+		   run->options->command[0],
+		   run->options->method == OPERF_TRACE ? ", or call optrace_dump() as it runs" : "");
+}
+
 static void explain_emptiness(const struct run *run)
 {
 	const char *name = run->options->command[0];
+	bool lacks_hooks = run->options->method == OPERF_TRACE && !run->program.has_hooks;
 
-	if (run->program.obstacle)
+	if (run->program.obstacle || (run->was_killed && !lacks_hooks))
 		op_cli_say("nothing was recorded");
-	else if (run->options->method == OPERF_TRACE && !run->program.has_hooks)
+	else if (lacks_hooks)
 		op_cli_say("no calls were recorded: %s has no hooks, and ran nothing that reported "
 			   "any; compile the program with -finstrument-functions",
 			   name);
@@ -199,7 +217,10 @@ int operf_record_in_process(const struct operf_options *options)
 	}
 	while (!op_launch_handle_signals(&run.command, run.signals))
 		poll(&(struct pollfd){ .fd = run.signals, .events = POLLIN }, 1, -1);
+	run.was_killed = was_killed(&run.command);
 	status = op_launch_await(&run.command, run.signals, "the recording");
+	if (run.was_killed && !run.program.obstacle)
+		explain_loss(&run);
 	error = survey(&run);
 	if (!error && is_empty(&run)) {
 		explain_emptiness(&run);

@@ -111,6 +111,39 @@ def test_a_signal_reaches_the_command(shell, method):
     operf.wait(128 + signal.SIGTERM)
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_what_a_signal_loses_is_told(shell, workloads, method):
+    app = program(workloads, method)
+    for script in ["kill $$", f"{app} 20; kill $$"]:
+        said = shell.run("operf", method, "sh", "-c", script, status=128 + signal.SIGTERM).stderr
+        assert "are lost" in said and "catch the signal and return from main()" in said
+    assert "are lost" not in shell.run("operf", method, app, 20, 0, 143, status=143).stderr
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_failed_write_keeps_the_exit_status(shell, workloads, method):
+    app = program(workloads, method)
+    shell.run("operf", method, "sh", "-c", f"ulimit -f 0; exec {app} 20 0 7", status=7)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_a_program_with_address_sanitizer(shell, workloads, method):
+    shell.run("operf", method, program(workloads, method, "-fsanitize=address"), 200, 1)
+    if method == "--trace":
+        assert calls(shell, "first_work") == 200
+    else:
+        assert shell.report().percent("first_work") > 50
+
+
+@pytest.mark.parametrize("method, other", [("--trace", "libopmon.so"),
+                                           ("--monitor", "liboptrace.so")])
+def test_both_libraries_in_one_program(shell, workloads, method, other):
+    app = program(workloads, "--trace")
+    shell.run("operf", method, "sh", "-c",
+              f"LD_PRELOAD={shell.commands}/.libs/{other}:$LD_PRELOAD exec {app} 100 1")
+    assert calls(shell, "first_work") == 200
+
+
 def test_the_users_preload_stays_under_a_prefix_with_a_space(shell, workloads):
     prefix = shell.directory / "my prefix"
     for folder, name in [("bin", "operf"), ("bin", "opjitconv"), ("lib", ".libs/liboptrace.so")]:

@@ -175,6 +175,13 @@ def test_threads_old_and_new_with_signals_blocked(shell, run, program):
         assert "timers 1\n" in result.stdout
 
 
+def test_busy_threads_change_ids_and_are_cancelled(shell, run, program):
+    result = run("cancel timers first")
+    assert seconds(shell, program)["first"] > 0.05
+    if Path("/proc/self/timers").exists():
+        assert "timers 1\n" in result.stdout
+
+
 def test_many_threads_in_one_bucket(run):
     result = run("start crowd stop print", env=QUIET)
     truth = own_times(result.stdout)["late_thread"] / 1e6

@@ -69,6 +69,32 @@ static void run_threads(int count, long milliseconds)
 		CHECK(!pthread_join(threads[i], &result) && result == (void *)milliseconds);
 }
 
+static void *spin_until_cancelled(void *type)
+{
+	pthread_setcanceltype((int)(long)type, NULL);
+	for (;;)
+		pthread_testcancel();
+	return NULL;
+}
+
+// Both use glibc's reserved signals, here on threads that are being sampled.
+static void change_ids_and_cancel(void)
+{
+	long types[] = { PTHREAD_CANCEL_DEFERRED, PTHREAD_CANCEL_ASYNCHRONOUS };
+	pthread_t threads[2];
+	void *result;
+
+	for (int i = 0; i < 2; i++)
+		CHECK(!pthread_create(&threads[i], NULL, spin_until_cancelled, (void *)types[i]));
+	for (int i = 0; i < 20; i++) {
+		CHECK(!setgid(getgid()) && !setuid(getuid()));
+		usleep(2000);
+	}
+	for (int i = 0; i < 2; i++)
+		CHECK(!pthread_cancel(threads[i]) && !pthread_join(threads[i], &result) &&
+		      result == PTHREAD_CANCELED);
+}
+
 static void on_signal(int number)
 {
 	caught[number]++;
@@ -213,6 +239,7 @@ static void take(const char *step, char *value)
 	STEP("catch", catch_all())
 	STEP("raise", expect_own_signals())
 	STEP("setuid", CHECK(!setuid(getuid())))
+	STEP("cancel", change_ids_and_cancel())
 	STEP("sleep", CHECK(!pthread_create(&waiter, NULL, sleep_often, NULL)); sleep_often(NULL);
 	     pthread_join(waiter, NULL))
 	STEP(
