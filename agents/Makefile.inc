@@ -1,11 +1,14 @@
 # What libopmon and liboptrace share. Link it before libop-agent.la.
 noinst_LTLIBRARIES += libop-inprocess.la
 libop_inprocess_la_SOURCES = \
+	%D%/common/exec_list.c \
 	%D%/common/modules.c \
 	%D%/common/modules.h \
 	%D%/common/process.c \
 	%D%/common/process.h \
 	%D%/common/samples.c \
+	%D%/common/say.c \
+	%D%/common/say.h \
 	%D%/common/slice.c \
 	%D%/common/slice.h
 libop_inprocess_la_CFLAGS = $(PLAIN_CFLAGS)

@@ -11,6 +11,7 @@
 #include "agents/opmon/histogram.h"
 #include "agents/opmon/output.h"
 #include "agents/opmon/tally.h"
+#include "agents/opmon/ticks.h"
 #include "agents/opmon/timers.h"
 
 // Keeps the program from noticing what we do in its thread.
@@ -27,6 +28,7 @@ static struct op_own_process process;
 static struct op_gmon_naming naming;
 static _Atomic pid_t own_pid;
 static bool has_exited;
+static uint64_t mask_before_fork;
 
 // At most one of these two exists. They change only while `counting` is off.
 static struct op_tally *tally;
@@ -224,14 +226,25 @@ void op_monitor_note_pg(void)
 
 static void before_fork(void)
 {
+	uint64_t mask = op_hold_signals();
+
 	pthread_mutex_lock(&lock);
+	mask_before_fork = mask;
 	op_timers_before_fork();
+}
+
+static void after_fork(void)
+{
+	uint64_t mask = mask_before_fork;
+
+	pthread_mutex_unlock(&lock);
+	op_resume_signals(mask);
 }
 
 static void in_parent(void)
 {
 	op_timers_in_parent();
-	pthread_mutex_unlock(&lock);
+	after_fork();
 }
 
 static void in_child(void)
@@ -247,7 +260,7 @@ static void in_child(void)
 	// The parent writes that.
 	snapshot.count = snapshot.saturated = 0;
 	op_timers_in_child();
-	pthread_mutex_unlock(&lock);
+	after_fork();
 	errno = saved;
 }
 

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -12,22 +11,6 @@
 #include "libop/base/alloc.h"
 #include "libop/base/io.h"
 #include "libop/gmon/writer.h"
-
-void op_monitor_say(const char *format, ...)
-{
-	char line[1024] = "smonitor: ";
-	size_t length = strlen(line);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(line + length, sizeof(line) - length, format, arguments);
-	va_end(arguments);
-	for (; line[length]; length++)
-		if ((unsigned char)line[length] < ' ')
-			line[length] = '?';
-	line[length] = '\n';
-	op_write_all(STDERR_FILENO, line, length + 1);
-}
 
 static uintptr_t file_address(const struct op_hit *hit)
 {

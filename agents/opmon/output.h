@@ -2,10 +2,10 @@
 #pragma once
 
 #include "agents/common/process.h"
+#include "agents/common/say.h"
 #include "agents/opmon/hits.h"
 
-// One line on standard error.
-void op_monitor_say(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define op_monitor_say(...) op_own_say("smonitor: ", __VA_ARGS__)
 
 struct op_gmon_naming {
 	bool plain_name_taken; // -pg writes gmon.out

@@ -99,3 +99,18 @@ int op_ticks_catch(op_tick_handler *handler)
 	return syscall(SYS_rt_sigaction, OP_TICK_SIGNAL, &action, NULL, sizeof(uint64_t)) ? errno :
 											    0;
 }
+
+uint64_t op_hold_signals(void)
+{
+	// A sandbox may answer system calls from a handler of SIGSYS.
+	uint64_t most = ~(UINT64_C(1) << (OP_TICK_SIGNAL - 1) | UINT64_C(1) << (SIGSYS - 1));
+	uint64_t before = 0;
+
+	syscall(SYS_rt_sigprocmask, SIG_BLOCK, &most, &before, sizeof(most));
+	return before;
+}
+
+void op_resume_signals(uint64_t mask)
+{
+	syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof(mask));
+}

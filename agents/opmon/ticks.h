@@ -13,3 +13,8 @@ typedef void op_tick_handler(int tag, uintptr_t address, uint32_t periods);
 
 // Call it until it succeeds, but not again. Returns 0 or an errno value.
 int op_ticks_catch(op_tick_handler *handler);
+
+// Call these around a lock, so that neither a handler which exits nor a cancellation can leave it
+// held. The second takes the mask that the first gave.
+uint64_t op_hold_signals(void);
+void op_resume_signals(uint64_t mask);

@@ -283,6 +283,7 @@ static void set_own_timer(bool wanted)
 {
 	int saved = errno;
 	pid_t thread = own_id();
+	uint64_t mask = op_hold_signals();
 	size_t index;
 
 	take_lock();
@@ -292,6 +293,7 @@ static void set_own_timer(bool wanted)
 	if (wanted && running)
 		watch_or_count(thread);
 	release_lock();
+	op_resume_signals(mask);
 	errno = saved;
 }
 

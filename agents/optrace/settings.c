@@ -1,6 +1,5 @@
 #include "agents/optrace/settings.h"
 
-#include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -33,20 +32,6 @@ static _Atomic bool loaded;
 static _Atomic bool origin_claimed;
 static _Atomic uint64_t origin_ticks;
 static _Atomic uint64_t origin_nanoseconds;
-
-void complain(const char *format, ...)
-{
-	char line[1024] = "liboptrace: ";
-	size_t length = strlen(line);
-	va_list arguments;
-
-	va_start(arguments, format);
-	vsnprintf(line + length, sizeof(line) - length, format, arguments);
-	va_end(arguments);
-	length = strlen(line);
-	line[length] = '\n';
-	syscall(SYS_write, STDERR_FILENO, line, length + 1);
-}
 
 static uint32_t read_limit(const struct limit_rule *rule)
 {

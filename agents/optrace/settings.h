@@ -4,6 +4,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "agents/common/say.h"
+
 enum limit { LIMIT_FUNCTIONS, LIMIT_ARCS, LIMIT_FRAMES, LIMIT_THREADS, LIMIT_COUNT };
 
 struct limit_rule {
@@ -24,5 +26,4 @@ uint64_t ticks_now(void);
 // Measured over the time since the settings were loaded.
 double nanoseconds_per_tick(void);
 
-// Prints "liboptrace: ..." as one line, without touching the program's streams.
-void complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+#define complain(...) op_own_say("liboptrace: ", __VA_ARGS__)

@@ -1,8 +1,6 @@
 // Stands in for the libc functions that block, jump, unload code or end the program.
-#include <alloca.h>
 #include <dlfcn.h>
 #include <errno.h>
-#include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -116,35 +114,3 @@ WRAPPER(dlclose)
 	control_check_modules();
 	return result;
 }
-
-// libc's execl() and its kin do not go through the wrappers above.
-static int execute_list(__typeof__(execve) *execute, const char *file, const char *first,
-			va_list rest, bool environment_follows)
-{
-	size_t count = 1;
-	va_list counting;
-
-	va_copy(counting, rest);
-	for (const char *word = first; word; word = va_arg(counting, const char *))
-		count++;
-	va_end(counting);
-	char **words = alloca(count * sizeof(*words));
-	words[0] = (char *)first;
-	for (size_t i = 1; i < count; i++)
-		words[i] = va_arg(rest, char *);
-	return execute(file, words, environment_follows ? va_arg(rest, char **) : environ);
-}
-
-#define WRAP_LIST(name, execute, environment_follows)                                       \
-	EXPORT int wrap_##name(const char *file, const char *first, ...) __asm__(#name);    \
-	int wrap_##name(const char *file, const char *first, ...)                           \
-	{                                                                                   \
-		va_list rest;                                                               \
-		va_start(rest, first);                                                      \
-		int result = execute_list(execute, file, first, rest, environment_follows); \
-		va_end(rest);                                                               \
-		return result;                                                              \
-	}
-WRAP_LIST(execl, execve, false)
-WRAP_LIST(execle, execve, true)
-WRAP_LIST(execlp, execvpe, false)

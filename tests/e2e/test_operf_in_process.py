@@ -123,7 +123,7 @@ def test_what_a_signal_loses_is_told(shell, workloads, method):
 @pytest.mark.parametrize("method", METHODS)
 def test_a_failed_write_keeps_the_exit_status(shell, workloads, method):
     app = program(workloads, method)
-    shell.run("operf", method, "sh", "-c", f"ulimit -f 0; exec {app} 20 0 7", status=7)
+    shell.run("operf", method, "sh", "-c", f"ulimit -f 0; exec {app} 20 0 7 2>said", status=7)
 
 
 @pytest.mark.parametrize("method", METHODS)

@@ -1,6 +1,7 @@
 """libopmon as it is installed, with perf_event_open refused, and GNU gprof reading its files."""
 import re
 import shutil
+import signal
 import struct
 from pathlib import Path
 
@@ -225,6 +226,11 @@ def test_fork(shell, run, program):
     assert_times(shell, result, program, "second late_thread", child)
 
 
+def test_a_handler_that_exits_during_a_fork(run):
+    for _ in range(5):
+        run("interrupt", status=signal.SIGPROF, timeout=20)
+
+
 def test_exec(shell, run, program, unlinked):
     assert "timed second" in run(f"first exec={unlinked}").stdout
     assert not files(shell)
@@ -260,3 +266,8 @@ def test_operf_monitor(shell, workloads, unlinked, modules):
     assert len(own_times(result.stdout)) == 6
     assert_matches_clock(shell.report(), result.stdout, points=3, slack=0.1)
     assert not files(shell)
+
+
+def test_quick_exit_under_operf(shell, unlinked):
+    shell.run("operf", "--monitor", unlinked, "first", "quick_exit=7", status=7)
+    assert shell.report().percent("first") > 80

@@ -9,6 +9,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/profil.h>
+#include <sys/time.h>
 #include <sys/wait.h>
 #include <threads.h>
 #include <unistd.h>
@@ -93,6 +94,16 @@ static void change_ids_and_cancel(void)
 	for (int i = 0; i < 2; i++)
 		CHECK(!pthread_cancel(threads[i]) && !pthread_join(threads[i], &result) &&
 		      result == PTHREAD_CANCELED);
+}
+
+// Nearly all of the CPU time goes to fork(), so that is where the signal comes.
+static void exit_while_forking(void)
+{
+	signal(SIGPROF, exit);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = 5000 }, NULL);
+	while (fork())
+		wait(NULL);
+	_exit(0);
 }
 
 static void on_signal(int number)
@@ -250,6 +261,8 @@ static void take(const char *step, char *value)
 	STEP("exec", execlp(value, value, "second", NULL))
 	STEP("chdir", CHECK(!chdir(value)))
 	STEP("exit", exit(number))
+	STEP("interrupt", exit_while_forking())
+	STEP("quick_exit", quick_exit(number))
 	STEP("_exit", _exit(number))
 	CHECK(!"a known step");
 }
