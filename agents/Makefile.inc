@@ -2,6 +2,7 @@
 noinst_LTLIBRARIES += libop-inprocess.la
 libop_inprocess_la_SOURCES = \
 	%D%/common/exec_list.c \
+	%D%/common/heap.c \
 	%D%/common/modules.c \
 	%D%/common/modules.h \
 	%D%/common/process.c \
@@ -12,6 +13,8 @@ libop_inprocess_la_SOURCES = \
 	%D%/common/slice.c \
 	%D%/common/slice.h
 libop_inprocess_la_CFLAGS = $(PLAIN_CFLAGS)
+# With these, free() must not be given what a function of libc has allocated.
+OWN_HEAP_LDFLAGS = -Wl,--wrap=malloc -Wl,--wrap=realloc -Wl,--wrap=free -Wl,--wrap=strdup
 
 lib_LTLIBRARIES += libjprof.la
 libjprof_la_SOURCES = \

@@ -16,7 +16,8 @@ libopmon_la_SOURCES = \
 	%D%/wrappers.c
 libopmon_la_CFLAGS = $(PLAIN_CFLAGS)
 # Bound at once, because lazy binding takes much of a signal stack.
-libopmon_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1 -shared -Wl,-z,defs -Wl,-z,nodelete -Wl,-z,now
+libopmon_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1 -shared -Wl,-z,defs -Wl,-z,nodelete -Wl,-z,now \
+	$(OWN_HEAP_LDFLAGS)
 libopmon_la_LIBADD = libop-inprocess.la libop-agent.la -ldl
 dist_man_MANS += doc/man/smonitor.3
 

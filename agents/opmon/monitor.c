@@ -197,13 +197,22 @@ void op_monitor_follow_modules(void)
 	leave(&visit);
 }
 
-// Writing allocates, which a signal handler must not. Inside one, its own signal is blocked.
-static bool may_be_in_handler(void)
+// Such a stack may be too small for writing.
+static bool is_on_signal_stack(void)
 {
+	stack_t stack;
+
+	return !sigaltstack(NULL, &stack) && stack.ss_flags & SS_ONSTACK;
+}
+
+// That signal is never held back, so its handler may have interrupted us inside a lock.
+static bool may_be_in_sandbox_handler(void)
+{
+	struct sigaction action;
 	sigset_t mask;
 
-	sigemptyset(&mask);
-	return pthread_sigmask(SIG_BLOCK, NULL, &mask) || !sigisemptyset(&mask);
+	return !pthread_sigmask(SIG_BLOCK, NULL, &mask) && sigismember(&mask, SIGSYS) &&
+	       !sigaction(SIGSYS, NULL, &action) && action.sa_handler != SIG_DFL;
 }
 
 void op_monitor_leaving(void)
@@ -211,7 +220,8 @@ void op_monitor_leaving(void)
 	struct visit visit;
 
 	// The child of a vfork() shares our memory.
-	if (own_pid != getpid() || !process.under_operf || may_be_in_handler())
+	if (own_pid != getpid() || !process.under_operf || is_on_signal_stack() ||
+	    may_be_in_sandbox_handler())
 		return;
 	visit = enter();
 	if (tally && !has_exited)

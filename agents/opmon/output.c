@@ -31,12 +31,36 @@ static int by_file(const struct op_hit *a, const struct op_hit *b)
 			      b->module ? b->module->image.path : "");
 }
 
-static int by_place(const void *a, const void *b)
+static int by_place(const struct op_hit *a, const struct op_hit *b)
 {
 	int order = by_file(a, b);
 
 	return order ? order :
 		       (file_address(a) > file_address(b)) - (file_address(a) < file_address(b));
+}
+
+static void sift_down(struct op_hit *heap, size_t count, size_t place, struct op_hit hit)
+{
+	for (size_t child; (child = 2 * place + 1) < count; place = child) {
+		child += child + 1 < count && by_place(&heap[child], &heap[child + 1]) < 0;
+		if (by_place(&hit, &heap[child]) >= 0)
+			break;
+		heap[place] = heap[child];
+	}
+	heap[place] = hit;
+}
+
+// A heapsort. qsort() calls malloc(), which the handler that exits may have interrupted.
+static void sort_by_place(struct op_hit *hits, size_t count)
+{
+	for (size_t i = count / 2; i-- > 0;)
+		sift_down(hits, count, i, hits[i]);
+	while (count-- > 1) {
+		struct op_hit last = hits[count];
+
+		hits[count] = hits[0];
+		sift_down(hits, count, 0, last);
+	}
 }
 
 // What to divide the counts and the rate by, so that the counts fit 16 bits and the rate stays
@@ -120,8 +144,7 @@ void op_monitor_write_gmon(struct op_hits *hits, struct op_gmon_naming naming)
 	unsigned number = 0;
 	char path[PATH_MAX];
 
-	if (hits->count)
-		qsort(hits->items, hits->count, sizeof(*items), by_place);
+	sort_by_place(hits->items, hits->count);
 	for (size_t first = 0, end = 0; first < hits->count && items[first].name; first = end) {
 		while (end < hits->count && !by_file(&items[first], &items[end]))
 			end++;

@@ -6,7 +6,6 @@ liboptrace_la_SOURCES = \
 	%D%/counter.h \
 	%D%/harvest.c \
 	%D%/harvest.h \
-	%D%/heap.c \
 	%D%/hooks.c \
 	%D%/hooks.h \
 	%D%/placement.c \
@@ -23,7 +22,7 @@ liboptrace_la_SOURCES = \
 # Vectorizing the hooks' few stores only slows them.
 liboptrace_la_CFLAGS = $(PLAIN_CFLAGS) -fno-tree-vectorize
 liboptrace_la_LDFLAGS = $(AM_LDFLAGS) -version-info 1 -shared -Wl,-z,defs -Wl,-z,nodelete \
-	-Wl,-z,now -Wl,--wrap=realloc -Wl,--wrap=free -Wl,--wrap=strdup \
+	-Wl,-z,now $(OWN_HEAP_LDFLAGS) \
 	-Wl,--version-script=$(srcdir)/%D%/optrace.ver
 liboptrace_la_LIBADD = libop-inprocess.la libop-agent.la -ldl
 EXTRA_liboptrace_la_DEPENDENCIES = %D%/optrace.ver

@@ -160,7 +160,7 @@ static bool was_killed(const struct op_launch *command)
 static void explain_loss(const struct run *run)
 {
 	op_cli_say("a signal ended %s, so the figures that it had not yet written are lost; "
-		   "let it finish, or have it catch the signal and return from main()%s",
+		   "let it finish, or have it catch the signal and call exit()%s",
 		   run->options->command[0],
 		   run->options->method == OPERF_TRACE ? ", or call optrace_dump() as it runs" :
 							 "");

@@ -116,7 +116,7 @@ def test_what_a_signal_loses_is_told(shell, workloads, method):
     app = program(workloads, method)
     for script in ["kill $$", f"{app} 20; kill $$"]:
         said = shell.run("operf", method, "sh", "-c", script, status=128 + signal.SIGTERM).stderr
-        assert "are lost" in said and "catch the signal and return from main()" in said
+        assert "are lost" in said and "catch the signal and call exit()" in said
     assert "are lost" not in shell.run("operf", method, app, 20, 0, 143, status=143).stderr
 
 

@@ -226,9 +226,11 @@ def test_fork(shell, run, program):
     assert_times(shell, result, program, "second late_thread", child)
 
 
-def test_a_handler_that_exits_during_a_fork(run):
+@pytest.mark.parametrize("function", ["fork", "malloc"])
+def test_a_handler_that_exits(shell, run, function):
     for _ in range(5):
-        run("interrupt", status=signal.SIGPROF, timeout=20)
+        run(f"interrupt={function}", status=signal.SIGPROF, timeout=20)
+        (shell.directory / "gmon.out").unlink()
 
 
 def test_exec(shell, run, program, unlinked):
@@ -268,6 +270,7 @@ def test_operf_monitor(shell, workloads, unlinked, modules):
     assert not files(shell)
 
 
-def test_quick_exit_under_operf(shell, unlinked):
-    shell.run("operf", "--monitor", unlinked, "first", "quick_exit=7", status=7)
+@pytest.mark.parametrize("ending", ["quick_exit=7", "block _exit=7"])
+def test_sudden_exits_under_operf(shell, unlinked, ending):
+    shell.run("operf", "--monitor", unlinked, "first", *ending.split(), status=7)
     assert shell.report().percent("first") > 80

@@ -96,11 +96,16 @@ static void change_ids_and_cancel(void)
 		      result == PTHREAD_CANCELED);
 }
 
-// Nearly all of the CPU time goes to fork(), so that is where the signal comes.
-static void exit_while_forking(void)
+// Nearly all of the CPU time goes to the named function, so that is where the signal comes.
+static void exit_from_handler(const char *function)
 {
 	signal(SIGPROF, exit);
-	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = 5000 }, NULL);
+	setitimer(ITIMER_PROF, &(struct itimerval){ .it_value.tv_usec = 20000 }, NULL);
+	while (!strcmp(function, "malloc")) {
+		void *volatile memory = malloc(SIZE);
+
+		free(memory);
+	}
 	while (fork())
 		wait(NULL);
 	_exit(0);
@@ -261,7 +266,7 @@ static void take(const char *step, char *value)
 	STEP("exec", execlp(value, value, "second", NULL))
 	STEP("chdir", CHECK(!chdir(value)))
 	STEP("exit", exit(number))
-	STEP("interrupt", exit_while_forking())
+	STEP("interrupt", exit_from_handler(value))
 	STEP("quick_exit", quick_exit(number))
 	STEP("_exit", _exit(number))
 	CHECK(!"a known step");

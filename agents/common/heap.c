@@ -1,4 +1,4 @@
-// The linker sends this library's own allocations here. A signal handler may call _exit() or exec
+// The linker sends a library's own allocations here. A signal handler may exit or exec
 // while its thread is inside malloc, and the program's malloc may itself be traced.
 #include <string.h>
 #include <sys/mman.h>
@@ -7,6 +7,7 @@ struct block {
 	size_t size;
 } __attribute__((aligned(16)));
 
+void *heap_take(size_t size) __asm__("__wrap_malloc");
 void *heap_resize(void *memory, size_t size) __asm__("__wrap_realloc");
 char *heap_copy(const char *text) __asm__("__wrap_strdup");
 void heap_free(void *memory) __asm__("__wrap_free");
@@ -26,6 +27,11 @@ void *heap_resize(void *memory, size_t size)
 		return NULL;
 	block->size = size;
 	return block + 1;
+}
+
+void *heap_take(size_t size)
+{
+	return heap_resize(NULL, size);
 }
 
 void heap_free(void *memory)
