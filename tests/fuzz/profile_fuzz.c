@@ -42,7 +42,7 @@ static void seed_names(struct op_buffer *out)
 	op_progress_put(out, &(struct op_progress){ 9, 1, 1, 1, 1, 1 });
 	op_notice_put(out, &(struct op_notice){ 1, 1, "t", "n" });
 	op_segment_info_put(out, &(struct op_segment_info){ 1, 0, 64, 100 });
-	op_symbol_info_put(out, &(struct op_symbol_info){ 1, 0, 8, "_Z1fv", "a.c", 1, 0 });
+	op_symbol_info_put(out, &(struct op_symbol_info){ 1, 0, 8, "_Z1fv", "a.c", .line = 1 });
 	op_place_info_put(out,
 			  &(struct op_place_info){
 				  1, 4, 2, { { "g", "b.h", 1, 1, 0 }, { "", "a.c", 2, 1, 0 } } });
