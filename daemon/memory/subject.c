@@ -151,6 +151,14 @@ static void find_memory_cgroup(struct op_reading *reading, struct op_subject *su
 	subject->memory_cgroup = op_memory_cgroup_parse(file_of(reading, subject, "cgroup"));
 }
 
+// Once, and once more when the JVM has had time to start, so that the user hears of a failure.
+static bool search_is_due(const struct op_reading *reading, const struct op_subject *subject)
+{
+	return !subject->counter_searches ||
+	       (subject->counter_searches == 1 && subject->jvm_since &&
+		reading->time - subject->jvm_since > JVM_START_UP);
+}
+
 void op_subject_read(struct op_reading *reading, struct op_subject *subject)
 {
 	// statm costs a fraction of status, and changes when that does.
@@ -170,8 +178,8 @@ void op_subject_read(struct op_reading *reading, struct op_subject *subject)
 	op_reading_cgroup(reading, subject->owner, subject->memory_cgroup);
 	// A JVM's turn for the costly parts may be minutes away. It has made its counters by the
 	// time it has a code cache.
-	if (subject->generates_code && !subject->sought_counters && subject->counters < 0) {
-		subject->sought_counters = true;
+	if (subject->generates_code && subject->counters < 0 && search_is_due(reading, subject)) {
+		subject->counter_searches++;
 		op_error_free(op_perf_data_open(running_thread(subject), &subject->counters));
 	}
 	if (subject->counters >= 0)

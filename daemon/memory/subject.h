@@ -40,7 +40,7 @@ struct op_subject {
 	uint64_t detailed_resident;
 	bool changed; // since then
 	bool generates_code;
-	bool sought_counters; // on that hint
+	unsigned counter_searches; // on that hint
 	uint64_t jvm_since; // when HotSpot was first seen in it, or 0
 	int counters; // HotSpot's, or -1
 };

@@ -44,7 +44,8 @@ static const char *number_before(const char *start, const char *end)
 static struct v8_name parse_v8_name(const char *name)
 {
 	const char *column = number_before(name, name + strlen(name));
-	const char *line = column ? number_before(name, column) : NULL;
+	// Node 18 gives no column.
+	const char *line = column ? number_before(name, column) ?: column : NULL;
 	// Both a function's name and a path may hold spaces, but a path starts with a slash.
 	const char *space = strstr(name, " file://") ?: strstr(name, " /") ?: strrchr(name, ' ');
 
@@ -83,12 +84,16 @@ static struct op_bytes take_v8_file(struct op_cursor *fields, const struct op_co
 	return file;
 }
 
-static struct op_bytes take_file(struct op_cursor *fields, struct op_bytes previous)
+static struct op_bytes take_file(struct op_cursor *fields)
 {
 	const char *file = op_cursor_string(fields);
 
-	return strcmp(file, "\xff") ? (struct op_bytes){ (const uint8_t *)file, strlen(file) } :
-				      previous;
+	return (struct op_bytes){ (const uint8_t *)file, strlen(file) };
+}
+
+static bool repeats_file(struct op_cursor fields)
+{
+	return op_cursor_fixed(&fields, 2) == 0xff;
 }
 
 static void take_entries(struct op_jitdump_lines *lines, struct op_jitdump_writer writer,
@@ -104,8 +109,11 @@ static void take_entries(struct op_jitdump_lines *lines, struct op_jitdump_write
 		struct op_line_entry entry = { .address = op_jitdump_u64(writer, &fixed) };
 
 		entry.line = op_jitdump_u32(writer, &fixed);
-		file = writer.is_v8 ? take_v8_file(&fields, code, count == 1, own) :
-				      take_file(&fields, file);
+		if (repeats_file(fields))
+			op_cursor_take(&fields, 2);
+		else
+			file = writer.is_v8 ? take_v8_file(&fields, code, count == 1, own) :
+					      take_file(&fields);
 		if (fields.failed)
 			return;
 		entry.method = method_of(lines, file);

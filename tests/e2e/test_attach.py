@@ -101,6 +101,8 @@ def test_only_older_code_is_approximate_and_a_killed_operf_leaves_nothing(
 def test_a_jvm_in_namespaces_of_its_own(shell, workloads, any_jdk):
     script = ('cd "$1" && mount -t tmpfs none "$2" && mount -t tmpfs none /tmp && cp ./* /tmp && '
               'cd /tmp && exec "$0" -cp /tmp Busy')
+    if shell.run("unshare", "-Urpfm", "true", ordinary=True, status=None).returncode:
+        pytest.skip("an ordinary user cannot make namespaces here")
     box = shell.start("unshare", "-Urpfm", "--mount-proc", "sh", "-c", script, any_jdk.java,
                       workloads.java("Busy.java"), shell.commands, ordinary=True)
     box.wait_for("ready")
