@@ -151,6 +151,19 @@ static void find_memory_cgroup(struct op_reading *reading, struct op_subject *su
 	subject->memory_cgroup = op_memory_cgroup_parse(file_of(reading, subject, "cgroup"));
 }
 
+static void open_counters(struct op_reading *reading, struct op_subject *subject)
+{
+	op_auto(op_error) struct op_error *error =
+		op_perf_data_open(running_thread(subject), &subject->counters);
+
+	if (!subject->jvm_since)
+		subject->jvm_since = reading->time;
+	if (!error)
+		op_perf_data_record(subject->counters, reading->writer, subject->owner);
+	else if (reading->time - subject->jvm_since > JVM_START_UP)
+		op_vector_push(&reading->notices, op_take(&error));
+}
+
 // Once, and once more when the JVM has had time to start, so that the user hears of a failure.
 static bool search_is_due(const struct op_reading *reading, const struct op_subject *subject)
 {
@@ -179,8 +192,11 @@ void op_subject_read(struct op_reading *reading, struct op_subject *subject)
 	// A JVM's turn for the costly parts may be minutes away. It has made its counters by the
 	// time it has a code cache.
 	if (subject->generates_code && subject->counters < 0 && search_is_due(reading, subject)) {
-		subject->counter_searches++;
-		op_error_free(op_perf_data_open(running_thread(subject), &subject->counters));
+		if (subject->counter_searches++)
+			open_counters(reading, subject);
+		else
+			op_error_free(
+				op_perf_data_open(running_thread(subject), &subject->counters));
 	}
 	if (subject->counters >= 0)
 		op_perf_data_record(subject->counters, reading->writer, subject->owner);
@@ -236,19 +252,6 @@ static void read_threads(struct op_reading *reading, struct op_subject *subject)
 			    &stack_pointer))
 			op_subject_note_stack(thread, stack_pointer);
 	}
-}
-
-static void open_counters(struct op_reading *reading, struct op_subject *subject)
-{
-	op_auto(op_error) struct op_error *error =
-		op_perf_data_open(running_thread(subject), &subject->counters);
-
-	if (!subject->jvm_since)
-		subject->jvm_since = reading->time;
-	if (!error)
-		op_perf_data_record(subject->counters, reading->writer, subject->owner);
-	else if (reading->time - subject->jvm_since > JVM_START_UP)
-		op_vector_push(&reading->notices, op_take(&error));
 }
 
 void op_subject_read_details(struct op_reading *reading, struct op_subject *subject)
