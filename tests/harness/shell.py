@@ -99,7 +99,9 @@ class Process:
         """Closes its input and waits for it to end with `status`; None accepts any."""
         assert self._child.stdin
         self._child.stdin.close()
-        select.select([self._exited], [], [], timeout)
+        exit_watch = select.poll()  # select() takes no descriptor above 1023
+        exit_watch.register(self._exited, select.POLLIN)
+        exit_watch.poll(1000 * timeout)
         code = self.status()
         if code is None:
             raise TimeoutError(f"still running after {timeout} s: {self.command}\n{self.stderr}")
