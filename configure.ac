@@ -1,5 +1,5 @@
 AC_PREREQ([2.69])
-AC_INIT([opscope], [0.1.0])
+AC_INIT([opscope], [1.0])
 AC_CONFIG_SRCDIR([libop/base/format.h])
 AC_CONFIG_AUX_DIR([.autotools])
 AC_CONFIG_MACRO_DIRS([.autotools])
