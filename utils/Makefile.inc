@@ -18,6 +18,7 @@ uninstall-cron-job:
 	rm -f '$(DESTDIR)$(crondailydir)/opjitclean'
 
 include utils/systemd/Makefile.inc
+include utils/completion/Makefile.inc
 include utils/opcontrol/Makefile.inc
 include utils/ocount/Makefile.inc
 include utils/ophelp/Makefile.inc
