@@ -15,7 +15,7 @@ noinst_LIBRARIES =
 noinst_LTLIBRARIES =
 dist_man_MANS =
 dist_doc_DATA = README.md
-EXTRA_DIST = LICENSE
+EXTRA_DIST = .clang-format .clang-tidy .flake8 LICENSE bootstrap $(wildcard $(srcdir)/*.md)
 UNIT_TESTS =
 FUZZ_TARGETS =
 CLEANFILES =
@@ -33,3 +33,19 @@ include tests/Makefile.inc
 
 install-data-hook: $(INSTALL_HOOKS)
 uninstall-hook: $(UNINSTALL_HOOKS)
+	$(refresh_library_cache)
+install-exec-hook:
+	$(refresh_library_cache)
+
+# The loader finds libjprof.so in /usr/local/lib only through its cache.
+refresh_library_cache = PATH=$$PATH:/usr/sbin:/sbin; \
+	if [ -z '$(DESTDIR)' ] && [ -w /etc/ld.so.cache ] && \
+		ldconfig -NXv 2>/dev/null | grep -q '^$(libdir):'; then ldconfig; fi
+
+# These go into the tarball whole, less what a build in the source tree leaves in them.
+# EXTRA_DIST would add the build's folders of the same names.
+DIST_FOLDERS = .ci doc tests utils/debian
+DIST_LITTER = '*.o' '*~' .deps .dirstamp .libs __pycache__ oprofile_data $(check_PROGRAMS)
+dist-hook:
+	$(AM_V_at)tar -C '$(srcdir)' -c $(DIST_LITTER:%=--exclude=%) $(DIST_FOLDERS) | \
+		tar -C '$(distdir)' -x --no-same-owner

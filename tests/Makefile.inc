@@ -33,6 +33,3 @@ print-lint-flags:
 
 EXTRA_DIST += .npmrc eslint.config.mjs package.json package-lock.json
 EXTRA_DIST += agents/node/tsconfig.json pp/viewer/tsconfig.json
-EXTRA_DIST += bootstrap doc/examples $(TEST_FILES)
-TEST_FILES = %D%/bare-tree %D%/bench %D%/conftest.py %D%/e2e %D%/harness %D%/pytest.ini \
-	%D%/test_programs.py %D%/workloads

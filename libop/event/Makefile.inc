@@ -12,6 +12,5 @@ libop_a_SOURCES += \
 	%D%/spec.c \
 	%D%/spec.h
 
-dist_doc_DATA += doc/events.md
 UNIT_TESTS += tests/unit/event_test
 FUZZ_TARGETS += tests/fuzz/event_spec_fuzz

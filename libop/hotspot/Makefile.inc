@@ -31,4 +31,3 @@ libop_a_SOURCES += \
 
 UNIT_TESTS += tests/unit/hotspot_test
 FUZZ_TARGETS += tests/fuzz/attach_reply_fuzz tests/fuzz/hotspot_fuzz tests/fuzz/perf_data_fuzz
-EXTRA_DIST += tests/fake_hotspot.h

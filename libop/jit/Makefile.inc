@@ -16,7 +16,6 @@ libop_a_SOURCES += \
 
 UNIT_TESTS += tests/unit/log_test
 FUZZ_TARGETS += tests/fuzz/log_fuzz
-dist_doc_DATA += doc/jprof-log.md
 
 libop_a_SOURCES += %D%/code_table.c %D%/code_table.h
 UNIT_TESTS += tests/unit/code_table_test
@@ -25,7 +24,6 @@ LIBC_ONLY_SOURCES += %D%/line_table.c %D%/line_table.h
 libop_a_SOURCES += %D%/opdump_reader.c %D%/opdump_reader.h
 UNIT_TESTS += tests/unit/opdump_test
 FUZZ_TARGETS += tests/fuzz/opdump_fuzz
-dist_doc_DATA += doc/jit-sources.md
 
 libop_a_SOURCES += \
 	%D%/jitdump_clock.c \

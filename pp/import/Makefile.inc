@@ -31,7 +31,6 @@ bin_PROGRAMS += opimport
 opimport_SOURCES = %D%/opimport.c
 opimport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opimport.1
-dist_doc_DATA += doc/from-oprofile.md
 
 FUZZ_TARGETS += tests/fuzz/oprofile_fuzz
 FUZZ_TARGETS += tests/fuzz/folded_fuzz tests/fuzz/perf_script_fuzz

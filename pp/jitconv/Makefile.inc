@@ -22,9 +22,7 @@ bin_PROGRAMS += opjitconv
 opjitconv_SOURCES = %D%/main.c
 opjitconv_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opjitconv.1
-dist_doc_DATA += doc/jit-objects.md
 
 UNIT_TESTS += tests/unit/jitconv_test
 FUZZ_TARGETS += tests/fuzz/jit_object_fuzz
 check_PROGRAMS += tests/bench/synthetic_slice
-EXTRA_DIST += tests/synthetic_code.h

@@ -19,5 +19,3 @@ opscope.pc: %D%/opscope.pc.in Makefile
 		-e 's|@version[@]|$(PACKAGE_VERSION)|' $(srcdir)/%D%/opscope.pc.in >$@
 
 dist_man_MANS += doc/man/libopscope.3
-examplesdir = $(docdir)/examples
-examples_DATA = doc/examples/blend.c

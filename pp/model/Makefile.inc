@@ -61,4 +61,3 @@ libpp_a_SOURCES += \
 
 UNIT_TESTS += tests/unit/merge_test tests/unit/profile_test tests/unit/time_range_test
 FUZZ_TARGETS += tests/fuzz/profile_fuzz tests/fuzz/spec_fuzz tests/fuzz/time_range_fuzz
-EXTRA_DIST += tests/unit/made_slice.h

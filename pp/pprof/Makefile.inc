@@ -21,4 +21,3 @@ $(libpp_a_OBJECTS) print-lint-flags: | %D%/pprof.pb-c.h
 
 UNIT_TESTS += tests/unit/pprof_test
 FUZZ_TARGETS += tests/fuzz/pprof_fuzz
-EXTRA_DIST += tests/random_pprof.h

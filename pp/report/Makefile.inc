@@ -53,4 +53,3 @@ dist_man_MANS += doc/man/opreport.1
 check_PROGRAMS += tests/unit/traced_slice
 check_PROGRAMS += tests/bench/synthetic_samples tests/bench/synthetic_store
 UNIT_TESTS += tests/unit/groups_test tests/unit/memory_report_test tests/unit/report_test
-dist_doc_DATA += doc/memory.md doc/reports.md doc/tracing.md

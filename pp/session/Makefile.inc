@@ -23,4 +23,3 @@ opsession_SOURCES = \
 	%D%/subcommand.h
 opsession_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opsession.1
-dist_doc_DATA += doc/merging.md
