@@ -9,6 +9,7 @@
 #define SIDE_RECORD "PERF_RECORD_"
 
 enum { LINES_TO_RECOGNISE = 3 }; // a title, a sample's header and a frame
+enum { EMPTY_CHAINS_TO_SKIP = 1000 };
 
 struct reader {
 	struct op_lines lines;
@@ -18,6 +19,11 @@ struct reader {
 	bool has_chain; // of the sample in progress
 	bool after_frame;
 	bool has_images; // some frame named one
+	enum { NO_HEADER, CERTAIN, NAME_ONLY, WITH_ID } last_header;
+	size_t blanks; // lines in a row
+	// Of headless samples. Perf puts a blank line before and after each, even if it is empty.
+	size_t empty_chains;
+	bool respaced; // so the blank lines tell nothing
 };
 
 static void reader_cleanup(struct reader *reader)
@@ -39,10 +45,14 @@ bool op_is_perf_script(struct op_bytes text)
 {
 	op_auto(op_lines) struct op_lines lines = { .rest = text };
 	size_t seen = 0;
+	size_t skipped = 0;
 
 	for (char *line; seen < LINES_TO_RECOGNISE && (line = op_lines_next(&lines));) {
 		struct op_perf_header header;
 
+		// A sample with an empty chain is one line, and shows little.
+		if (!*line && seen && skipped++ < EMPTY_CHAINS_TO_SKIP)
+			seen--;
 		if (!*line || *line == '#')
 			continue;
 		seen++;
@@ -112,9 +122,29 @@ static struct op_error *read_header(struct reader *reader, char *line)
 	return header.frame ? read_frame(reader, header.frame) : NULL;
 }
 
-static struct op_error *read_chain_frame(struct reader *reader, char *line)
+// `expected` of the blank lines belong to the chains on either side.
+static void count_empty_chains(struct reader *reader, size_t blanks, size_t expected)
+{
+	if (blanks < expected || (blanks - expected) % 2)
+		reader->respaced = true;
+	else
+		reader->empty_chains += (blanks - expected) / 2;
+}
+
+static struct op_error *add_empty_chains(struct reader *reader)
+{
+	count_empty_chains(reader, reader->blanks, 1);
+	for (size_t i = 0; !reader->respaced && i < reader->empty_chains; i++) {
+		OP_TRY(read_header(reader, (char[]){ "" }));
+		reader->has_chain = true;
+	}
+	return NULL;
+}
+
+static struct op_error *read_chain_frame(struct reader *reader, char *line, size_t blanks)
 {
 	if (!reader->builder.open) {
+		count_empty_chains(reader, blanks, reader->headless ? 2 : 1);
 		reader->headless = true;
 		OP_TRY(read_header(reader, (char[]){ "" }));
 	} else if (!reader->has_chain && reader->builder.frames.count) {
@@ -135,19 +165,45 @@ static bool chain_follows(const struct reader *reader)
 	return line && op_perf_is_chain_frame(line);
 }
 
+static bool has_id(const char *line)
+{
+	op_auto_free char *copy = op_strdup(line);
+	struct op_perf_header header;
+
+	return op_perf_parse_header(copy, &header) && header.tid;
+}
+
+// Whether a line that could be anything heads an empty chain: a blank line must follow, and it must
+// look like the header before it or, failing that, after it.
+static bool heads_empty_chain(const struct reader *reader, const char *line)
+{
+	op_auto(op_lines) struct op_lines ahead = { .rest = reader->lines.rest };
+	const char *next = op_lines_next(&ahead);
+
+	if (!next || *next)
+		return false;
+	if (reader->last_header != NO_HEADER)
+		return reader->last_header == (has_id(line) ? WITH_ID : NAME_ONLY);
+	next = op_lines_next(&ahead);
+	return next && !op_perf_is_certain_header(next) &&
+	       (op_equal(line, next) || (has_id(line) && has_id(next)));
+}
+
 static struct op_error *read_line(struct reader *reader, char *line)
 {
 	struct op_perf_builder *builder = &reader->builder;
 	bool after_frame = reader->after_frame;
+	size_t blanks = reader->blanks;
 
 	reader->after_frame = false;
+	reader->blanks = *line ? 0 : blanks + 1;
 	if (!*line) {
 		if (reader->headless)
 			op_perf_end_sample(builder, true);
 		return NULL;
 	}
 	if (op_perf_is_chain_frame(line))
-		return read_chain_frame(reader, line);
+		return read_chain_frame(reader, line, blanks);
 	if (strstr(line, SIDE_RECORD))
 		return NULL;
 	bool certain = op_perf_is_certain_header(line);
@@ -165,8 +221,11 @@ static struct op_error *read_line(struct reader *reader, char *line)
 	}
 	bool first = !reader->started && !reader->headless;
 	reader->started = true;
-	if (!reader->headless && (certain || (!after_frame && chain_follows(reader))))
+	if (!reader->headless && (certain || (!after_frame && (chain_follows(reader) ||
+							       heads_empty_chain(reader, line))))) {
+		reader->last_header = certain ? CERTAIN : has_id(line) ? WITH_ID : NAME_ONLY;
 		return read_header(reader, line);
+	}
 	if (!first)
 		return op_error_new("'%.60s' is neither a sample nor a frame; remove it, or run "
 				    "'perf script' with its usual fields",
@@ -195,6 +254,8 @@ struct op_error *op_read_perf_script(struct op_profile *profile, struct op_bytes
 		return op_error_new(
 			"line %zu: the file is cut short in this frame; remove the line",
 			reader.lines.number);
+	if (reader.headless)
+		OP_TRY(add_empty_chains(&reader));
 	op_perf_end_sample(&reader.builder, reader.has_chain);
 	return NULL;
 }

@@ -140,6 +140,20 @@ def test_export_then_import_keeps_every_stack_and_count(shell, seed):
     assert folded(shell) == first
 
 
+@pytest.mark.parametrize("header", ["", "sh ", "my w 1  4950 ", "sh       1000 cycles: "])
+def test_samples_with_empty_chains_count(shell, header):
+    chain = "\t            1151 f\n\t            1168 main\n"
+    for chains in "cec", "ceeec", "ecc", "cce", "eeeecee":
+        text = "".join(f"{header}\n{chain * (kind == 'c')}\n" for kind in chains)
+        said = load(shell, text)
+        assert f"imported {len(chains)} samples" in said and "warning" not in said, chains
+        assert re.search(rf"main;f {chains.count('c')}$", folded(shell), re.MULTILINE), chains
+
+
+def test_blank_lines_of_an_editor_are_no_samples(shell):
+    assert "imported 2 samples" in load(shell, "\t            1151 f\n\n\n\n\n" * 2)
+
+
 def test_a_recording_survives_the_round_trip(shell):
     shell.run("operf", "-g", "sh", "-c", "i=0; while [ $i -lt 50000 ]; do i=$((i + 1)); done")
     first = folded(shell)
