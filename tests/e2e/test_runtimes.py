@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from harness.paths import WORKLOADS
-from harness.runtimes import build_dotnet, find_new_node, find_node, find_python
+from harness.runtimes import build_dotnet, find_new_node, find_node, find_python, node_version
 from harness.shell import Shell
 from harness.stacks import describe, folded, select, share
 from harness.timing import assert_matches_clock
@@ -61,10 +61,11 @@ def assert_callers(shell, ordinary, main, measure, half):
                                             (find_new_node, True)])
 def test_node(shell, find, ordinary):
     source = script(shell, "timed.js")
+    column = ":14" if node_version(find()) > 18 else ""
     run = record(shell, [find(), source], ordinary)
     report = shell.report(ordinary=ordinary)
     assert_matches_clock(report, run.stdout, points=3)
-    assert [row.symbol for row in report.find("half")] == [f"half ({source}:12:14)"]
+    assert [row.symbol for row in report.find("half")] == [f"half ({source}:12{column})"]
     assert "seems to be" not in report.warnings
     lines = shell.run("opreport", "-lg", ordinary=ordinary).stdout
     assert re.search(r" timed\.js:12 .* half ", lines), lines

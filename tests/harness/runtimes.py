@@ -7,10 +7,14 @@ from harness.paths import CACHE, WORKLOADS, Unavailable, need_program
 from harness.shell import Shell, Word
 
 
+def node_version(node: Word) -> int:
+    return int(subprocess.check_output([str(node), "--version"], text=True)[1:].split(".")[0])
+
+
 def find_node() -> str:
     node = need_program("node", "nodejs")
-    version = subprocess.check_output([node, "--version"], text=True).strip()
-    if not 12 <= int(version[1:].split(".")[0]) <= 22:
+    version = node_version(node)
+    if not 12 <= version <= 22:
         raise Unavailable(f"operf does not switch on Node {version}")
     return node
 
