@@ -83,6 +83,13 @@ def workloads(run_directory: Path) -> Iterator[Workloads]:
     compiler.close()
 
 
+@pytest.fixture(autouse=True)
+def few_descriptors() -> Iterator[None]:
+    """A leak would fail some later test, and only in a whole run."""
+    yield
+    assert len(os.listdir("/proc/self/fd")) < 200, "descriptors are piling up"
+
+
 @pytest.fixture
 def scratch(run_directory: Path) -> Iterator[Path]:
     """An empty directory that any user can write to."""

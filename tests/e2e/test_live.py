@@ -28,7 +28,9 @@ class Terminal:
                                  os.ttyname(self.slave), *words, env={"TERM": "xterm"})
 
     def read(self):
-        while select.select([self.master], [], [], 0)[0]:
+        watch = select.poll()
+        watch.register(self.master, select.POLLIN)
+        while watch.poll(0):
             self.text += os.read(self.master, 65536).decode(errors="replace")
         return self.text
 

@@ -109,11 +109,17 @@ class Process:
         assert status in (None, code), f"expected status {status} from {result}"
         return result
 
+    def release(self) -> None:
+        """Gives up its output and its descriptors. Whatever still runs goes on until close()."""
+        if not self._out.closed:
+            with self._out, self._err:
+                os.close(self._exited)
+
     def close(self) -> None:
         with contextlib.suppress(ProcessLookupError):
             os.killpg(self.pid, signal.SIGKILL)
-        with self._child, self._out, self._err:
-            os.close(self._exited)
+        with self._child:
+            self.release()
 
 
 class Shell:
@@ -144,7 +150,11 @@ class Shell:
     def run(self, *words: Word, status: Optional[int] = 0, timeout: float = TIMEOUT,
             ordinary: bool = False, env: Environment = None, cwd: Optional[Path] = None) -> Result:
         """Runs a command to its end, which must come with `status`; None accepts any."""
-        return self.start(*words, ordinary=ordinary, env=env, cwd=cwd).wait(status, timeout)
+        process = self.start(*words, ordinary=ordinary, env=env, cwd=cwd)
+        try:
+            return process.wait(status, timeout)
+        finally:
+            process.release()
 
     def report(self, *words: Word, ordinary: bool = False) -> Report:
         """Runs opreport -l with these further arguments."""
