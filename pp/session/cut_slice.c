@@ -12,6 +12,12 @@
 #include "pp/model/slice.h"
 #include "pp/model/slice_choice.h"
 
+// The stretch that a progress record covers.
+struct interval {
+	uint64_t end;
+	uint64_t kept; // rows of samples
+};
+
 struct cutter {
 	struct op_slice slice;
 	struct op_time_range range;
@@ -21,6 +27,7 @@ struct cutter {
 	struct op_buffer records;
 	struct op_sample_writer *samples; // NULL until a table has something in range
 	OP_VECTOR(struct op_frame) stack;
+	OP_VECTOR(struct interval) intervals;
 	struct op_error *error; // the first in writing samples
 };
 
@@ -31,6 +38,7 @@ static void cutter_cleanup(struct cutter *cutter)
 	op_chunk_writer_cleanup(&cutter->chunks);
 	op_buffer_cleanup(&cutter->records);
 	op_vector_cleanup(&cutter->stack);
+	op_vector_cleanup(&cutter->intervals);
 }
 
 static struct op_error *flush(struct cutter *cutter)
@@ -46,6 +54,44 @@ static bool is_unreadable(struct op_error *error)
 
 	op_error_free(error);
 	return failed;
+}
+
+static bool open_records(struct cutter *cutter, const char *name, int *fd,
+			 struct op_chunk_reader *file)
+{
+	return !is_unreadable(op_open_regular(cutter->slice.dir, name, 0, fd, NULL)) &&
+	       !is_unreadable(op_chunk_reader_init(file, *fd, name, op_slice_file_kind(name)));
+}
+
+static void find_intervals(struct cutter *cutter)
+{
+	op_auto(op_chunk_reader) struct op_chunk_reader file = { 0 };
+	op_auto_close int fd = -1;
+	struct op_progress progress;
+
+	if (!open_records(cutter, OP_INFO_FILE, &fd, &file))
+		return;
+	for (struct op_record record; op_chunk_reader_record(&file, &record);)
+		if (record.type == OP_RECORD_PROGRESS && op_progress_get(record.fields, &progress))
+			op_vector_push(&cutter->intervals, (struct interval){ progress.time, 0 });
+}
+
+// The last interval takes what is later than all.
+static void count_row(struct cutter *cutter, uint64_t time)
+{
+	size_t low = 0;
+
+	if (!cutter->intervals.count)
+		return;
+	for (size_t high = cutter->intervals.count - 1; low < high;) {
+		size_t middle = low + (high - low) / 2;
+
+		if (cutter->intervals.items[middle].end < time)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	cutter->intervals.items[low].kept++;
 }
 
 static void drain(struct cutter *cutter)
@@ -101,6 +147,7 @@ static void put_rows(void *self, const struct op_sample_table *table,
 		for (uint32_t node = row->node; node; node = table->nodes.items[node].parent)
 			push_frame(cutter, table, table->nodes.items[node].frame);
 		put(cutter, table, row, op_sample_writer_add);
+		count_row(cutter, row->time);
 	}
 }
 
@@ -154,8 +201,9 @@ static void put_anchor(struct cutter *cutter, struct op_clock_anchor anchor)
 		&(struct op_clock_anchor){ anchor.time + skipped, anchor.wall_time + skipped });
 }
 
-// `since` is the time of the previous progress record.
-static void put_progress(struct cutter *cutter, struct op_progress progress, uint64_t since)
+// `since` is the time of the previous progress record, and `index` counts those before it.
+static void put_progress(struct cutter *cutter, struct op_progress progress, uint64_t since,
+			 size_t index)
 {
 	uint64_t end = op_slice_wall_time(&cutter->slice, progress.time);
 	uint64_t start = end - OP_MIN(progress.time - OP_MIN(since, progress.time), end);
@@ -163,6 +211,9 @@ static void put_progress(struct cutter *cutter, struct op_progress progress, uin
 	if (end < cutter->range.from || (cutter->range.to && start >= cutter->range.to))
 		return;
 	op_progress_clip(&progress, cutter->range, start, end);
+	// The other counts can only be shared out by time, but this one is a promise.
+	progress.samples =
+		index < cutter->intervals.count ? cutter->intervals.items[index].kept : 0;
 	progress.time -= end - op_range_clamp(cutter->range, end);
 	op_progress_put(&cutter->records, &progress);
 }
@@ -176,10 +227,9 @@ static struct op_error *copy_records(struct cutter *cutter)
 	uint64_t since = cutter->slice.anchors.count ? cutter->slice.anchors.items[0].time : 0;
 	struct op_clock_anchor anchor;
 	struct op_progress progress;
+	size_t intervals = 0;
 
-	if (is_unreadable(op_open_regular(cutter->slice.dir, cutter->name, 0, &fd, NULL)) ||
-	    is_unreadable(op_chunk_reader_init(&file, fd, cutter->name,
-					       op_slice_file_kind(cutter->name))))
+	if (!open_records(cutter, cutter->name, &fd, &file))
 		return NULL;
 	for (struct op_record record; op_chunk_reader_record(&file, &record);) {
 		if (cutter->records.size >= CHUNK_SIZE)
@@ -188,7 +238,7 @@ static struct op_error *copy_records(struct cutter *cutter)
 			put_anchor(cutter, anchor);
 		} else if (record.type == OP_RECORD_PROGRESS &&
 			   op_progress_get(record.fields, &progress)) {
-			put_progress(cutter, progress, since);
+			put_progress(cutter, progress, since, intervals++);
 			since = progress.time;
 		} else {
 			size_t begin = op_record_begin(&cutter->records, record.type);
@@ -279,6 +329,7 @@ static struct op_error *cut_files(struct cutter *cutter)
 	op_auto(op_strings) op_strings names = { 0 };
 	op_auto(op_strings) op_strings later = { 0 };
 
+	find_intervals(cutter);
 	OP_TRY(op_list_directory(AT_FDCWD, cutter->slice.path, &names));
 	op_vector_each(name, &names) {
 		cutter->name = *name;
