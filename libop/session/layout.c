@@ -213,16 +213,18 @@ bool op_slice_owns(int dir, const char *name, uint64_t *size)
 	return true;
 }
 
-struct op_error *op_slice_pin(int dir, const char *path)
+struct op_error *op_slice_pin(const char *path, int *dir)
 {
 	uint64_t deadline = op_now() + OP_SECOND;
 
+	OP_TRY(op_open_directory(AT_FDCWD, path, dir));
 	// Retention holds the lock while it deletes.
-	while (flock(dir, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK && op_now() < deadline)
+	while (flock(*dir, LOCK_SH | LOCK_NB) && errno == EWOULDBLOCK && op_now() < deadline)
 		op_sleep(OP_MILLISECOND);
-	return access(path, F_OK) && errno == ENOENT ?
-		       op_error_sys(ENOENT, "cannot open %s", path) :
-		       NULL;
+	if (!access(path, F_OK) || errno != ENOENT)
+		return NULL;
+	close(op_take_fd(dir));
+	return op_error_sys(ENOENT, "cannot open %s", path);
 }
 
 uint64_t op_slice_disk_size(const char *path)

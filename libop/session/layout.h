@@ -78,9 +78,9 @@ enum op_file_kind op_slice_file_kind(const char *name);
 // Whether this entry of a slice's directory is a file that we write. `size` may be NULL, or gets
 // the space that it takes.
 bool op_slice_owns(int dir, const char *name, uint64_t *size);
-// Keeps retention from deleting a slice for as long as `dir` stays open, within reason. The
-// error's code is ENOENT if the slice has gone already.
-OP_CHECK struct op_error *op_slice_pin(int dir, const char *path);
+// Opens a slice. Retention spares it, and so all later ones, for as long as `*dir` stays open,
+// within reason. The error's code is ENOENT if the slice has gone already.
+OP_CHECK struct op_error *op_slice_pin(const char *path, int *dir);
 // The space that a slice's directory and its own files take.
 uint64_t op_slice_disk_size(const char *path);
 

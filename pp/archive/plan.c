@@ -86,12 +86,23 @@ struct op_error *op_archive_plan_sessions(struct op_archive_plan *plan)
 		name = *name && *name != '.' ? name : op_basename(session);
 		op_auto_free char *target = op_format(OP_DAEMON_SESSION_DIR "/samples/%s", name);
 		size_t known = op_intern_count(&sessions);
+		op_auto_close int dir = -1;
+		op_auto(op_error) struct op_error *unpinned = op_slice_pin(slice, &dir);
+
+		if (unpinned && unpinned->code == ENOENT) {
+			op_vector_push(&plan->warnings,
+				       op_format("%s was removed meanwhile", slice));
+			continue;
+		}
 
 		if (op_intern_add(&sessions, session, strlen(session)) !=
 		    op_intern_add(&names, name, strlen(name)))
 			return op_error_new("two sessions are named '%s'; archive them apart",
 					    name);
-		if (plan->directory && op_intern_count(&sessions) > known)
+		bool is_oldest = op_intern_count(&sessions) > known;
+		if (is_oldest)
+			op_vector_push(&plan->pins, op_take_fd(&dir));
+		if (is_oldest && plan->directory)
 			OP_TRY(check_no_strangers(plan, session, target));
 		OP_TRY(add_slice(plan, slice, target));
 	}
@@ -234,6 +245,9 @@ void op_archive_plan_cleanup(struct op_archive_plan *plan)
 		op_buffer_cleanup(&item->contents);
 	}
 	op_vector_cleanup(&plan->items);
+	op_vector_each(pin, &plan->pins)
+		op_descriptor_cleanup(pin);
+	op_vector_cleanup(&plan->pins);
 	op_strings_cleanup(&plan->warnings);
 	op_intern_cleanup(&plan->targets);
 }

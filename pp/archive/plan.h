@@ -20,6 +20,7 @@ struct op_archive_plan {
 	OP_VECTOR(struct op_archive_item) items;
 	op_strings warnings; // for the user: what cannot be archived
 	struct op_intern targets; // each item's, at its index + 1
+	OP_VECTOR(int) pins; // each session's oldest slice, which holds retention back
 };
 
 // Adds every file of the profile's slices. Two recordings may not meet in one session.

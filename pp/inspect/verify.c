@@ -1,5 +1,6 @@
 #include "pp/inspect/verify.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "libop/base/chunk_reader.h"
@@ -263,8 +264,12 @@ size_t op_verify_slice(const char *path, op_strings *faults)
 {
 	op_auto(verifier) struct verifier verifier = { .slice = path, .faults = faults };
 	op_auto(op_strings) op_strings names = { 0 };
+	op_auto_close int dir = -1;
+	op_auto(op_error) struct op_error *unpinned = op_slice_pin(path, &dir);
 	size_t files = 1;
 
+	if (unpinned && unpinned->code == ENOENT)
+		return 0;
 	add_fault(&verifier, op_list_directory(AT_FDCWD, path, &names));
 	verify_file(&verifier, OP_INFO_FILE);
 	op_vector_each(name, &names) {

@@ -5,4 +5,5 @@
 #include "libop/base/vector.h"
 
 // Appends a sentence for each kind of fault in each file, and gives the number of files read.
+// A slice that has expired has neither.
 size_t op_verify_slice(const char *path, op_strings *faults);

@@ -129,8 +129,11 @@ struct op_error *op_jo_convert_slice(const char *slice, const struct op_jo_obser
 {
 	op_auto(op_strings) op_strings names = { 0 };
 	uint16_t machine = slice_machine(slice);
+	op_auto_close int dir = -1;
 	struct op_error *first = NULL;
 
+	// Retention would take an unfinished object for someone else's file, and keep it for ever.
+	OP_TRY(op_slice_pin(slice, &dir));
 	OP_TRY(op_list_directory(AT_FDCWD, slice, &names));
 	op_vector_each(name, &names) {
 		if (!op_has_suffix(*name, OP_CODE_SUFFIX))

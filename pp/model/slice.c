@@ -216,8 +216,7 @@ struct op_error *op_slice_open(struct op_slice *slice)
 	slice->boot_id = "";
 	slice->denominator = "1";
 	slice->magnification = 1;
-	OP_TRY(op_open_directory(AT_FDCWD, slice->path, &slice->dir));
-	OP_TRY(op_slice_pin(slice->dir, slice->path));
+	OP_TRY(op_slice_pin(slice->path, &slice->dir));
 	// Without it, generated code still has its names.
 	struct op_error *error = open_file(slice, OP_INFO_FILE, OP_FILE_INFO, &slice->info);
 	if (error && error->code == EACCES)

@@ -44,7 +44,14 @@ static struct op_error *dump_file(const char *path, bool json, bool must_open)
 static struct op_error *dump_slice(const char *slice, bool json)
 {
 	op_auto(op_strings) op_strings names = { 0 };
+	op_auto_close int dir = -1;
+	struct op_error *error = op_slice_pin(slice, &dir);
 
+	if (error && error->code == ENOENT) {
+		op_error_free(error);
+		return NULL;
+	}
+	OP_TRY(error);
 	OP_TRY(op_list_directory(AT_FDCWD, slice, &names));
 	op_vector_each(name, &names) {
 		op_auto_free char *path = op_format("%s/%s", slice, *name);

@@ -1,5 +1,6 @@
 """Time ranges in reports, comparisons and cuts."""
 import json
+import re
 import shutil
 import time
 from datetime import datetime, timezone
@@ -88,6 +89,25 @@ def test_only_the_slices_in_range_are_opened(shell, store, scratch):
         "0050", "0100"]
 
 
+@pytest.mark.parametrize("command", [
+    "opreport", "opsession check", "opsession dump current", "opsession merge -o out current",
+    "opsession merge -o out --to=+15m current", "oparchive -o out"])
+def test_samples_are_read_while_retention_is_held_back(shell, store, scratch, command):
+    shell.run(need_program("strace", "strace"), "-fy", "-o", "trace", "-e",
+              "trace=flock,close,read,pread64,mmap", *command.split())
+    pins, reads = {}, 0
+    for call, fd, name, file in re.findall(
+            rf"(\w+)\(.*?(\d+)<{store}/([^/>]+)(/[^>]*)?>", (scratch / "trace").read_text()):
+        if call == "flock":
+            pins[fd] = name
+        elif call == "close":
+            pins.pop(fd, None)
+        elif file.endswith(".ops"):
+            assert pins and min(pins.values()) <= name
+            reads += 1
+    assert reads
+
+
 def test_slices_that_overlap_are_both_read(shell, store):
     shell.run(BUILD / "tests" / "bench" / "synthetic_store", store, START + 60, 1)
     report = shell.report("--from=+2m", "--to=+3m")
@@ -101,6 +121,7 @@ def test_a_slice_that_has_gone_is_no_error(shell, store):
     oldest.symlink_to("gone")
     report = shell.report("--to=+20m")
     assert report.total == 12000 and "slice" not in report.warnings
+    assert "is whole" in shell.run("opsession", "check").stdout
 
 
 @pytest.mark.parametrize("words, message", [
@@ -128,6 +149,19 @@ def test_a_cut_keeps_times_and_figures(shell, store):
     assert as_json(shell, "-l", "--session-dir=cut") == as_json(shell, "-l", *words)
     inner = ["-l", "--from=2026-01-01 01:49", "--to=2026-01-01 01:51"]
     assert as_json(shell, "--session-dir=cut", *inner) == as_json(shell, *inner)
+
+
+def test_a_cut_promises_exactly_the_samples_that_it_has(shell, workloads):
+    shell.run("operf", "sh", "-c", '"$0" 2; sleep 0.3', workloads.native("self_timed.c"))
+    length = as_json(shell)["recording"]["elapsed_ns"] // 1000
+    promised = {}
+    for name, bound in ("busy", "--to"), ("idle", "--from"):
+        shell.run("opsession", "merge", "-o", name, f"{bound}=+{length - 250_000}us", "current")
+        shell.run("opsession", "check", name)
+        dump = shell.run("opsession", "dump", name).stdout
+        promised[name] = sum(map(int, re.findall(r"progress .*? samples=(\d+)", dump)))
+    assert promised["busy"] == shell.report("--session-dir=busy").total
+    assert promised["busy"] + promised["idle"] == shell.report().total
 
 
 def test_a_cut_leaves_out_a_damaged_file(shell, store):

@@ -88,8 +88,7 @@ UNIT_TEST(a_slice_that_is_being_read_waits)
 
 	make_slices(5, 0);
 	run.retention.max_age = OP_SECOND;
-	assert_ok(op_open_directory(AT_FDCWD, run.slices.items[1], &dir));
-	assert_ok(op_slice_pin(dir, run.slices.items[1]));
+	assert_ok(op_slice_pin(run.slices.items[1], &dir));
 	assert_int_equal(oldest_after_enforcing(0, 10 * MINUTE), 1);
 	close(dir);
 	assert_int_equal(oldest_after_enforcing(0, 10 * MINUTE), 4);
