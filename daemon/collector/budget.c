@@ -55,14 +55,17 @@ static const struct resource {
 	const char *effect; // on the user's processes; NULL if only time is lost
 	bool takes_descriptors;
 } resources[OP_RESOURCE_COUNT] = {
-	[OP_RESOURCE_TASKS] = { "processes and threads", 1 << 17, tasks_of, "may lack names" },
-	[OP_RESOURCE_MAPPINGS] = { "executable mappings", 1 << 19, mappings_of, "may lack names" },
+	[OP_RESOURCE_TASKS] = { "processes and threads", 1 << 17, tasks_of, "may lack names",
+				false },
+	[OP_RESOURCE_MAPPINGS] = { "executable mappings", 1 << 19, mappings_of, "may lack names",
+				   false },
 	[OP_RESOURCE_IMAGES] = { "open images", 2048, image_parts_of, "may lack names", true },
 	[OP_RESOURCE_LOGS] = { "JIT logs", 4096, logs_of, "may lack names", true },
-	[OP_RESOURCE_CODE] = { "pieces of generated code", 1 << 22, code_of, "may lack names" },
-	[OP_RESOURCE_SITES] = { "remembered addresses", 1 << 19, op_sites_count, NULL },
+	[OP_RESOURCE_CODE] = { "pieces of generated code", 1 << 22, code_of, "may lack names",
+			       false },
+	[OP_RESOURCE_SITES] = { "remembered addresses", 1 << 19, op_sites_count, NULL, false },
 	[OP_RESOURCE_BACKLOG] = { "bytes of samples that wait for their code", 64 << 20,
-				  op_backlog_size, "may have shorter stacks" },
+				  op_backlog_size, "may have shorter stacks", false },
 };
 
 size_t op_budget_limit(const struct op_collector_options *options, enum op_resource resource)

@@ -141,9 +141,8 @@ static void close_others(const struct keeper *keeper, int channel)
 {
 	const struct op_attach_target *target = &keeper->target;
 	op_auto(op_strings) op_strings names = { 0 };
-	op_auto(op_error) struct op_error *ignored =
-		op_list_directory(AT_FDCWD, "/proc/self/fd", &names);
 
+	op_error_free(op_list_directory(AT_FDCWD, "/proc/self/fd", &names));
 	op_vector_each(name, &names) {
 		int fd = (int)strtol(*name, NULL, 10);
 

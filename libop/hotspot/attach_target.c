@@ -58,8 +58,7 @@ static void note_mapping(void *context, const struct op_mapping *mapping)
 	survey->has_agent |= op_equal(name, OP_ATTACH_AGENT);
 	survey->has_glibc |= op_equal(name, "libc.so.6") || op_after_prefix(name, "libc-2.");
 	if (op_equal(name, "libjvm.so") && !survey->libjvm) {
-		op_auto(op_error) struct op_error *ignored = open_libjvm(survey, mapping);
-
+		op_error_free(open_libjvm(survey, mapping));
 		survey->has_libjvm = true;
 	}
 }
@@ -123,8 +122,8 @@ static bool advertises_attach(const struct op_attach_target *target)
 {
 	static const char enabled[] = CAPABILITIES "\0001";
 	op_auto(op_strings) op_strings names = { 0 };
-	op_auto(op_error) struct op_error *unlisted = op_list_directory(target->tmp, ".", &names);
 
+	op_error_free(op_list_directory(target->tmp, ".", &names));
 	op_vector_each(name, &names) {
 		if (!op_after_prefix(*name, "hsperfdata_"))
 			continue;
