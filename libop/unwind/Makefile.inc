@@ -7,6 +7,8 @@ libop_a_SOURCES += \
 	%D%/explore.h \
 	%D%/expression.c \
 	%D%/expression.h \
+	%D%/frame_index.c \
+	%D%/frame_index.h \
 	%D%/generated.c \
 	%D%/generated.h \
 	%D%/native.c \
@@ -19,6 +21,6 @@ libop_a_SOURCES += \
 	%D%/walk.h \
 	%D%/x86_64.c
 
-UNIT_TESTS += tests/unit/aarch64_test
-FUZZ_TARGETS += tests/fuzz/walk_fuzz
+UNIT_TESTS += tests/unit/aarch64_test tests/unit/frame_index_test
+FUZZ_TARGETS += tests/fuzz/frame_index_fuzz tests/fuzz/walk_fuzz
 check_PROGRAMS += tests/unit/aarch64_rules tests/unit/check_lengths

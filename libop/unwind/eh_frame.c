@@ -1,6 +1,5 @@
 #include "libop/unwind/eh_frame.h"
 
-#include <elfutils/libdw.h>
 #include <stddef.h>
 
 #include "libop/unwind/native.h"
@@ -44,23 +43,42 @@ static struct wrapper *wrap(const struct op_cpu *cpu, struct op_bytes table, uin
 	return file;
 }
 
+void op_eh_frame_open(struct op_eh_frame *opened, const struct op_cpu *cpu, struct op_bytes table,
+		      uint64_t address)
+{
+	elf_version(EV_CURRENT);
+	opened->file = wrap(cpu, table, address);
+	opened->elf = elf_memory(opened->file, sizeof(struct wrapper) + table.size);
+	opened->frames = opened->elf ? dwarf_getcfi_elf(opened->elf) : NULL;
+}
+
+Dwarf_Frame *op_eh_frame_find(const struct op_eh_frame *table, uint64_t address)
+{
+	Dwarf_Frame *frame;
+
+	return table->frames && !dwarf_cfi_addrframe(table->frames, address, &frame) ? frame : NULL;
+}
+
+void op_eh_frame_cleanup(struct op_eh_frame *table)
+{
+	dwarf_cfi_end(table->frames);
+	elf_end(table->elf);
+	free(table->file);
+	*table = (struct op_eh_frame){ 0 };
+}
+
 bool op_eh_frame_step(const struct op_cpu *cpu, struct op_bytes table, uint32_t code_size,
 		      uint32_t offset, struct op_step *step)
 {
-	if (!table.size || elf_version(EV_CURRENT) == EV_NONE)
-		return false;
-	op_auto_free struct wrapper *file = wrap(cpu, table, ((uint64_t)code_size + 7) / 8 * 8);
-	Elf *elf = elf_memory((char *)file, sizeof(*file) + table.size);
-	Dwarf_CFI *frames = elf ? dwarf_getcfi_elf(elf) : NULL;
-	struct op_rule rule = { .kind = OP_RULE_NONE };
-	Dwarf_Frame *frame;
+	op_auto(op_eh_frame) struct op_eh_frame opened = { 0 };
 
-	if (frames && !dwarf_cfi_addrframe(frames, offset, &frame)) {
-		rule = op_rule_of_frame(cpu, frame);
-		free(frame);
-	}
-	dwarf_cfi_end(frames);
-	elf_end(elf);
+	if (!table.size)
+		return false;
+	op_eh_frame_open(&opened, cpu, table, ((uint64_t)code_size + 7) / 8 * 8);
+	op_auto_free Dwarf_Frame *frame = op_eh_frame_find(&opened, offset);
+	if (!frame)
+		return false;
+	struct op_rule rule = op_rule_of_frame(cpu, frame);
 	*step = rule.step;
 	return rule.kind == OP_RULE_EXACT;
 }

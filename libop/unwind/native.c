@@ -8,10 +8,12 @@
 #include "libop/base/map.h"
 #include "libop/base/text.h"
 #include "libop/unwind/explore.h"
+#include "libop/unwind/frame_index.h"
 
 enum {
 	CACHED_ADDRESS_LIMIT = 1 << 18,
 	DWARF_RULE_LIMIT = 1 << 14,
+	WHOLE_TABLE_LIMIT = 256 << 10, // a larger .eh_frame is read in pieces if it has an index
 	// libdw reads every debug section to get at .debug_frame.
 	DEBUG_DATA_LIMIT = 128 << 20,
 	CODE_BEFORE = 1024, // how much code is read around an address that has no table
@@ -26,6 +28,8 @@ struct op_native_rules {
 	bool tried_eh_frame;
 	bool tried_debug_frame;
 	Dwarf_CFI *eh_frame;
+	struct op_frame_index index; // instead
+	OP_VECTOR(struct op_eh_frame) pieces; // that `frames` need
 	Dwarf *debug;
 	struct op_map by_offset; // to an id in `distinct`
 	struct op_intern distinct;
@@ -48,6 +52,10 @@ void op_native_rules_free(struct op_native_rules *rules)
 	op_vector_each(frame, &rules->frames)
 		free(*frame);
 	op_vector_cleanup(&rules->frames);
+	op_vector_each(piece, &rules->pieces)
+		op_eh_frame_cleanup(piece);
+	op_vector_cleanup(&rules->pieces);
+	op_frame_index_cleanup(&rules->index);
 	op_map_cleanup(&rules->by_offset);
 	op_intern_cleanup(&rules->distinct);
 	dwarf_cfi_end(rules->eh_frame);
@@ -81,17 +89,30 @@ static uint64_t sections_size(Elf *elf, const char *prefix)
 	return total;
 }
 
-static Dwarf_Frame *find_frame(struct op_native_rules *rules, uint64_t address)
+static void open_eh_frame(struct op_native_rules *rules)
 {
-	Elf *elf = op_elf_handle(rules->elf);
-	Dwarf_Frame *frame;
+	uint64_t size = sections_size(op_elf_handle(rules->elf), ".eh_frame");
 
-	if (!rules->tried_eh_frame && sections_size(elf, ".eh_frame") <= OP_ELF_TABLE_LIMIT)
-		rules->eh_frame = dwarf_getcfi_elf(elf);
 	rules->tried_eh_frame = true;
+	if (size > WHOLE_TABLE_LIMIT && op_frame_index_open(&rules->index, rules->elf))
+		return;
+	if (size <= OP_ELF_TABLE_LIMIT)
+		rules->eh_frame = dwarf_getcfi_elf(op_elf_handle(rules->elf));
+}
+
+// The frame needs `piece`, if that is filled in.
+static Dwarf_Frame *find_frame(struct op_native_rules *rules, uint64_t address,
+			       struct op_eh_frame *piece)
+{
+	if (!rules->tried_eh_frame)
+		open_eh_frame(rules);
+	op_frame_index_read(&rules->index, rules->cpu, address, piece);
+	Dwarf_Frame *frame = op_eh_frame_find(piece, address);
+	if (frame)
+		return frame;
 	if (rules->eh_frame && !dwarf_cfi_addrframe(rules->eh_frame, address, &frame))
 		return frame;
-	elf = op_elf_handle(op_elf_companion(rules->elf, OP_ELF_SPLIT_DEBUG) ?: rules->elf);
+	Elf *elf = op_elf_handle(op_elf_companion(rules->elf, OP_ELF_SPLIT_DEBUG) ?: rules->elf);
 	if (!rules->tried_debug_frame && sections_size(elf, ".debug_frame") &&
 	    sections_size(elf, ".debug_") <= DEBUG_DATA_LIMIT && !sections_size(elf, ".zdebug_"))
 		rules->debug = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
@@ -221,14 +242,18 @@ static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, b
 	if (is_signal_return(rules, address + is_caller) ||
 	    (!is_caller && is_signal_return(rules, address - rules->cpu->signal_return.size / 2)))
 		return (struct op_rule){ .kind = OP_RULE_SIGNAL };
-	op_auto_free Dwarf_Frame *frame = find_frame(rules, address);
+	op_auto(op_eh_frame) struct op_eh_frame piece = { 0 };
+	op_auto_free Dwarf_Frame *frame = find_frame(rules, address, &piece);
 	if (!frame)
 		return rule_without_table(rules, address, is_caller);
 	struct op_rule rule = op_rule_of_frame(rules->cpu, frame);
 	if (rule.dwarf && rules->frames.count >= DWARF_RULE_LIMIT)
 		return (struct op_rule){ .kind = OP_RULE_NONE };
-	if (rule.dwarf)
+	if (rule.dwarf) {
 		op_vector_push(&rules->frames, op_take(&frame));
+		op_vector_push(&rules->pieces, piece);
+		piece = (struct op_eh_frame){ 0 };
+	}
 	return rule;
 }
 
