@@ -369,7 +369,7 @@ static bool slice_is_over(struct op_collector *collector)
 
 	if (!collector->slice_due || !slice->path || context->horizon < slice->start)
 		return false;
-	if (slice->size >= context->options->slice_size)
+	if (slice->space.used + slice->space.awaited >= context->options->slice_size)
 		collector->slice_due = OP_MIN(collector->slice_due, context->horizon);
 	if (op_slice_clock_stepped(slice))
 		return true;
@@ -469,11 +469,11 @@ struct op_error *op_collector_end_slice(struct op_collector *collector)
 	return error;
 }
 
-const char *op_collector_slice(const struct op_collector *collector, uint64_t *size)
+const char *op_collector_slice(const struct op_collector *collector, struct op_slice_space *space)
 {
 	const struct op_slice *slice = &collector->context.slice;
 
-	*size = slice->path ? slice->size : 0;
+	*space = slice->path ? slice->space : (struct op_slice_space){ 0 };
 	return slice->path;
 }
 

@@ -8,6 +8,7 @@
 #include "daemon/source/perf_source.h"
 #include "libop/base/map.h"
 #include "libop/session/info.h"
+#include "libop/session/layout.h"
 
 // What processes make the collector hold.
 enum op_resource {
@@ -31,6 +32,7 @@ struct op_collector_options {
 	bool remove_logs; // remove closed logs in the jprof directory once they are read
 	bool adapts_rate; // sample less often under overload
 	size_t limits[OP_RESOURCE_COUNT]; // over all processes; 0 for the default
+	uint64_t dwarf_limit; // as for op_namer_limit_dwarf()
 	struct op_map *tgids; // gains each process that is followed; may be NULL
 
 	const char *producer; // these three become the slice's properties
@@ -88,7 +90,7 @@ void op_collector_step(struct op_collector *collector);
 OP_CHECK struct op_error *op_collector_dump(struct op_collector *collector);
 
 // The open slice's path, or NULL, and the space that it took at a recent flush.
-const char *op_collector_slice(const struct op_collector *collector, uint64_t *size);
+const char *op_collector_slice(const struct op_collector *collector, struct op_slice_space *space);
 // By what the sampling rate is divided now, because of overload.
 uint32_t op_collector_slowdown(const struct op_collector *collector);
 // Sums since op_collector_new().

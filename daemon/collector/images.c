@@ -34,7 +34,7 @@ struct op_error *op_images_new(struct op_slice *slice, struct op_images **result
 	getrlimit(RLIMIT_NOFILE, &files);
 	images->spare_descriptors = OP_MIN(files.rlim_cur / 8, MOST_OPENED_IN_ADVANCE);
 	images->slice = slice;
-	OP_TRY(op_naming_start(&images->naming));
+	OP_TRY(op_naming_start(slice->options->dwarf_limit, &images->naming));
 	*result = op_take(&images);
 	return NULL;
 }

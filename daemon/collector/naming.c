@@ -143,13 +143,14 @@ static void submit(struct op_naming *naming, struct job job)
 	pthread_cond_broadcast(&naming->changed);
 }
 
-struct op_error *op_naming_start(struct op_naming **result)
+struct op_error *op_naming_start(uint64_t dwarf_limit, struct op_naming **result)
 {
 	op_auto_free struct op_naming *naming = op_new(struct op_naming);
 	op_auto(op_namer) struct op_namer *namer = op_namer_new();
 	sigset_t all;
 	sigset_t saved;
 
+	op_namer_limit_dwarf(namer, dwarf_limit);
 	*naming = (struct op_naming){ .lock = PTHREAD_MUTEX_INITIALIZER,
 				      .changed = PTHREAD_COND_INITIALIZER,
 				      .namer = namer,

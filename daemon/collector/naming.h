@@ -9,7 +9,7 @@ enum { OP_NAMING_QUEUE_LIMIT = 4 << 20 }; // offsets
 
 struct op_naming;
 
-OP_CHECK struct op_error *op_naming_start(struct op_naming **naming);
+OP_CHECK struct op_error *op_naming_start(uint64_t dwarf_limit, struct op_naming **naming);
 void op_naming_free(struct op_naming *naming);
 
 // As in namer.h: `elf` is taken and `kernel` borrowed. A vmlinux has `elf` and `shift`.

@@ -8,7 +8,7 @@
 #include "libop/session/layout.h"
 #include "libop/session/machine_properties.h"
 
-enum { NOTICE_LIMIT = 100, MEASURING_SHARE = 1000 };
+enum { NOTICE_LIMIT = 100, MEASURING_SHARE = 1000, LEAST_MEASUREMENTS = 16 };
 #define CLOCK_STEP (20 * OP_MILLISECOND)
 
 static void put_clock_anchor(struct op_slice *slice, struct op_clock_anchor anchor)
@@ -108,7 +108,8 @@ void op_slice_begin(struct op_slice *slice, struct op_slice_place place)
 	slice->dir = place.dir;
 	slice->start = place.start.time;
 	slice->order = op_slice_times(place.path).order + OP_MICROSECOND;
-	slice->size = slice->next_measurement = 0;
+	slice->space = (struct op_slice_space){ 0 };
+	slice->unmeasured = slice->next_measurement = 0;
 	slice->serial++;
 	slice->progress = (struct op_progress){ 0 };
 	put_clock_anchor(slice, place.start);
@@ -139,6 +140,7 @@ void op_slice_release(struct op_slice *slice)
 bool op_slice_write(struct op_slice *slice, const char *name, enum op_file_kind kind,
 		    struct op_buffer *records)
 {
+	slice->unmeasured += records->size;
 	struct op_error *error =
 		op_chunk_writer_append(&slice->writer, slice->dir, name, kind, records);
 
@@ -157,14 +159,16 @@ static void tell(const struct op_slice *slice, const char *text)
 		slice->options->notify(text);
 }
 
-// A slice of very many files is measured less often.
+// A slice of very many files is measured less often, unless it is growing fast.
 static void measure(struct op_slice *slice)
 {
 	uint64_t cpu_time = op_clock_read(CLOCK_THREAD_CPUTIME_ID);
 
-	if (op_now() < slice->next_measurement)
+	if (op_now() < slice->next_measurement &&
+	    slice->unmeasured < slice->options->slice_size / LEAST_MEASUREMENTS)
 		return;
-	slice->size = op_slice_disk_size(slice->path);
+	slice->space = op_slice_space(slice->path);
+	slice->unmeasured = 0;
 	cpu_time = op_clock_read(CLOCK_THREAD_CPUTIME_ID) - cpu_time;
 	slice->next_measurement = op_now() + cpu_time * MEASURING_SHARE;
 }

@@ -4,6 +4,7 @@
 #include "daemon/collector/collector.h"
 #include "libop/base/chunk_writer.h"
 #include "libop/base/map.h"
+#include "libop/session/layout.h"
 
 // Lives as long as the collector, and is opened and closed in turn.
 struct op_slice {
@@ -25,7 +26,8 @@ struct op_slice {
 
 	uint64_t start;
 	uint64_t order; // the next slice's name must not sort before this
-	uint64_t size; // on disk
+	struct op_slice_space space;
+	uint64_t unmeasured; // bytes of records written since
 	uint64_t next_measurement;
 };
 

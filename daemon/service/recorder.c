@@ -14,6 +14,8 @@
 
 // A slice ends early at this fraction of the size limit, so that deleting one leaves most.
 enum { LEAST_SLICES = 8 };
+// With its line tables, DWARF takes two to three times its size in memory.
+enum { DWARF_LIMIT = 8 << 20 };
 
 // Libraries and the kernel are always kept apart by application, so only these two matter.
 static const char *separation(const struct op_settings *settings)
@@ -71,10 +73,10 @@ static void hold_slice(void *retention, const char *path)
 static void survey(struct oprofiled_recorder *recorder)
 {
 	op_auto_free char *current = op_session_path(recorder->session_dir, OP_CURRENT_SESSION);
-	uint64_t size;
+	struct op_slice_space space;
 
 	op_retention_survey(&recorder->retention, current,
-			    recorder->collector ? op_collector_slice(recorder->collector, &size) :
+			    recorder->collector ? op_collector_slice(recorder->collector, &space) :
 						  NULL);
 }
 
@@ -101,6 +103,7 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 		.session_mode = OP_DAEMON_SESSION_MODE,
 		.remove_logs = true,
 		.adapts_rate = true,
+		.dwarf_limit = DWARF_LIMIT,
 		.producer = "oprofiled " PACKAGE_VERSION,
 		.command = OP_WHOLE_SYSTEM,
 		.separate = separation(settings),
@@ -157,23 +160,24 @@ static void resume(struct oprofiled_recorder *recorder)
 
 void oprofiled_recorder_step(struct oprofiled_recorder *recorder)
 {
-	uint64_t open_size;
+	struct op_slice_space space;
 
 	op_collector_step(recorder->collector);
-	if (op_collector_slice(recorder->collector, &open_size) || !recorder->sampling)
+	if (op_collector_slice(recorder->collector, &space) || !recorder->sampling)
 		recorder->next_attempt = 0;
 	else
 		resume(recorder);
-	op_cli_warn(op_retention_enforce(&recorder->retention, open_size, op_wall_clock()));
+	op_cli_warn(op_retention_enforce(&recorder->retention, space.used + space.awaited,
+					 op_wall_clock()));
 }
 
 struct op_holdings oprofiled_recorder_holdings(struct oprofiled_recorder *recorder)
 {
 	struct op_holdings holdings = op_retention_holdings(&recorder->retention);
-	uint64_t open_size;
-	const char *open = op_collector_slice(recorder->collector, &open_size);
+	struct op_slice_space space;
+	const char *open = op_collector_slice(recorder->collector, &space);
 
-	holdings.size += open_size;
+	holdings.size += space.used;
 	if (open && !holdings.slices++)
 		holdings.oldest = op_slice_times(open).start;
 	return holdings;

@@ -159,12 +159,12 @@ static struct op_error *refurnish(struct service *service)
 static struct op_error *keep_house(struct service *service)
 {
 	struct oprofiled_recorder *recorder = &service->recorder;
-	uint64_t size;
+	struct op_slice_space space;
 
 	if (!oprofiled_home_needs_repair(&service->home))
 		return NULL;
 	// With no slice open, no other thread creates a file while the umask is changed.
-	bool was_open = op_collector_slice(recorder->collector, &size);
+	bool was_open = op_collector_slice(recorder->collector, &space);
 	if (was_open)
 		oprofiled_recorder_let_go(recorder);
 	op_auto(op_error) struct op_error *error = refurnish(service);

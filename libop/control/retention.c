@@ -11,9 +11,11 @@
 
 #define TIME_PER_CALL (20 * OP_MILLISECOND)
 #define READER_PATIENCE (10 * OP_SECOND)
+#define FIRST_LOOK (100 * OP_MILLISECOND)
 
 enum {
-	STILL_GROWING = 2, // the newest closed slices, which may yet gain names and .jo files
+	STILL_GROWING = 2, // the newest closed slices, which may yet gain names
+	STILL_CONVERTING = 64, // those that may yet gain .jo files
 	HEADROOM_SHARE = 8, // of the limit is kept free for what is written between two calls
 };
 
@@ -22,7 +24,16 @@ void op_retention_cleanup(struct op_retention *retention)
 	op_vector_each(slice, &retention->slices)
 		free(slice->path);
 	op_vector_cleanup(&retention->slices);
-	retention->first = retention->measured = retention->size = 0;
+	retention->first = retention->measured = 0;
+	retention->space = (struct op_slice_space){ 0 };
+}
+
+static void set_space(struct op_retention *retention, struct op_held_slice *slice,
+		      struct op_slice_space space)
+{
+	retention->space.used += space.used - slice->space.used;
+	retention->space.awaited += space.awaited - slice->space.awaited;
+	slice->space = space;
 }
 
 static void measure(struct op_retention *retention, struct op_held_slice *slice)
@@ -30,9 +41,7 @@ static void measure(struct op_retention *retention, struct op_held_slice *slice)
 	op_auto_free char *info = op_format("%s/" OP_INFO_FILE, slice->path);
 	struct stat status;
 
-	retention->size -= slice->size;
-	slice->size = op_slice_disk_size(slice->path);
-	retention->size += slice->size;
+	set_space(retention, slice, op_slice_space(slice->path));
 	slice->end =
 		OP_MIN(slice->end, lstat(info, &status) ? 0 : op_from_timespec(status.st_mtim));
 }
@@ -49,8 +58,7 @@ void op_retention_add(struct op_retention *retention, const char *path)
 	}
 	op_vector_push(&retention->slices,
 		       (struct op_held_slice){ .path = op_strdup(path), .end = UINT64_MAX });
-	retention->measured = OP_MIN(retention->measured, count - OP_MIN(count, STILL_GROWING));
-	retention->measured = OP_MAX(retention->measured, retention->first);
+	retention->last_added = retention->next_look = op_now();
 }
 
 void op_retention_survey(struct op_retention *retention, const char *session_path, const char *open)
@@ -66,6 +74,20 @@ void op_retention_survey(struct op_retention *retention, const char *session_pat
 	op_vector_each(path, &paths)
 		if (!open || !op_equal(*path, open))
 			op_retention_add(retention, *path);
+}
+
+// Each pause is as long as all before it, since slices soon stop growing.
+static void look_again(struct op_retention *retention)
+{
+	size_t count = retention->slices.count;
+	uint64_t now = op_now();
+
+	if (now < retention->next_look)
+		return;
+	retention->next_look = now + OP_MAX(now - retention->last_added, FIRST_LOOK);
+	for (size_t age = 1; age <= OP_MIN(count - retention->first, STILL_CONVERTING); age++)
+		if (age <= STILL_GROWING || retention->slices.items[count - age].space.awaited)
+			retention->measured = OP_MIN(retention->measured, count - age);
 }
 
 static void measure_until(struct op_retention *retention, uint64_t deadline)
@@ -107,7 +129,7 @@ static char *take_oldest(struct op_retention *retention)
 	struct op_held_slice *items = retention->slices.items;
 	char *path = op_take(&items[retention->first].path);
 
-	retention->size -= items[retention->first++].size;
+	set_space(retention, &items[retention->first++], (struct op_slice_space){ 0 });
 	if (retention->first > retention->slices.count / 2) {
 		retention->slices.count -= retention->first;
 		retention->measured -= retention->first;
@@ -136,9 +158,10 @@ struct op_error *op_retention_enforce(struct op_retention *retention, uint64_t o
 	uint64_t allowed = retention->max_size - retention->max_size / HEADROOM_SHARE;
 	uint64_t too_old = wall_time - OP_MIN(wall_time, retention->max_age);
 
+	look_again(retention);
 	measure_until(retention, deadline);
 	while (retention->first < retention->measured &&
-	       (retention->size + open_size > allowed ||
+	       (retention->space.used + retention->space.awaited + open_size > allowed ||
 		retention->slices.items[retention->first].end < too_old)) {
 		op_auto_close int dir = open(retention->slices.items[retention->first].path,
 					     O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
@@ -163,7 +186,7 @@ struct op_holdings op_retention_holdings(struct op_retention *retention)
 
 	measure_until(retention, UINT64_MAX);
 	return (struct op_holdings){
-		retention->size,
+		retention->space.used,
 		count ? op_slice_times(retention->slices.items[retention->first].path).start : 0,
 		count
 	};

@@ -4,10 +4,11 @@
 
 #include "libop/base/error.h"
 #include "libop/base/vector.h"
+#include "libop/session/layout.h"
 
 struct op_held_slice {
 	char *path;
-	uint64_t size;
+	struct op_slice_space space;
 	uint64_t end; // on the wall clock; no sample is later
 };
 
@@ -17,8 +18,10 @@ struct op_retention {
 	uint64_t max_age;
 	OP_VECTOR(struct op_held_slice) slices; // closed ones, oldest first
 	size_t first; // those before it are deleted
-	size_t measured; // those from here on are not counted in `size` yet
-	uint64_t size;
+	size_t measured; // those from here on are to be measured, perhaps again
+	struct op_slice_space space;
+	uint64_t last_added;
+	uint64_t next_look; // at the slices that may be growing
 	uint64_t waiting_since; // for a report that reads the oldest; or 0
 };
 
@@ -27,7 +30,7 @@ void op_retention_survey(struct op_retention *retention, const char *session_pat
 			 const char *open);
 // Adds a slice that has just been closed.
 void op_retention_add(struct op_retention *retention, const char *path);
-// Deletes what is due, to leave room for an open slice of this size. It returns after a few
+// Deletes what is due, to leave room for an open slice of this final size. It returns after a few
 // milliseconds, and the next call carries on. A slice that cannot be deleted is given up.
 OP_CHECK struct op_error *op_retention_enforce(struct op_retention *retention, uint64_t open_size,
 					       uint64_t wall_time);

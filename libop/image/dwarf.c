@@ -3,6 +3,7 @@
 #include <dwarf.h>
 #include <elfutils/libdw.h>
 #include <endian.h>
+#include <errno.h>
 
 #include "libop/base/intern.h"
 #include "libop/base/map.h"
@@ -45,6 +46,7 @@ struct unit {
 struct debug_file {
 	Elf *elf; // our own handle, so that freeing it frees the sections
 	Dwarf *handle;
+	uint64_t size; // of its debug data, expanded
 };
 
 struct op_dwarf {
@@ -75,10 +77,8 @@ static uint64_t expanded_size(const struct op_elf *elf, const GElf_Shdr *section
 	return OP_MAX(size, section->sh_size);
 }
 
-static struct op_error *check_sections(const struct op_elf *elf, uint64_t limit)
+static struct op_error *check_sections(const struct op_elf *elf, uint64_t limit, uint64_t *total)
 {
-	uint64_t total = 0;
-
 	op_section_each(section, elf) {
 		const char *name = op_section_name(elf, &section.header);
 
@@ -96,10 +96,14 @@ static struct op_error *check_sections(const struct op_elf *elf, uint64_t limit)
 		if (!strstr(name, "debug_"))
 			continue;
 		uint64_t size = expanded_size(elf, &section.header, name);
-		if (size > limit - total)
-			return op_error_new("the debug data of %s is larger than the limit of %s",
-					    op_elf_name(elf), op_format_size(limit).text);
-		total += size;
+		if (size > limit - *total) {
+			struct op_error *error =
+				op_error_new("the debug data of %s is larger than the limit of %s",
+					     op_elf_name(elf), op_format_size(limit).text);
+			error->code = EFBIG;
+			return error;
+		}
+		*total += size;
 	}
 	return NULL;
 }
@@ -157,7 +161,7 @@ static void index_units(struct op_dwarf *dwarf)
 
 static struct op_error *open_file(const struct op_elf *elf, uint64_t limit, struct debug_file *file)
 {
-	OP_TRY(check_sections(elf, limit));
+	OP_TRY(check_sections(elf, limit, &file->size));
 	file->elf = op_elf_new_handle(elf);
 	// The new handle reads the headers again, and they must be those that were checked.
 	if (!file->elf || op_elf_changed(elf))
@@ -192,6 +196,11 @@ struct op_error *op_dwarf_open(const struct op_elf *elf, uint64_t limit, struct 
 	index_units(opened);
 	*dwarf = op_take(&opened);
 	return NULL;
+}
+
+uint64_t op_dwarf_size(const struct op_dwarf *dwarf)
+{
+	return dwarf->own.size + dwarf->shared.size;
 }
 
 void op_dwarf_free(struct op_dwarf *dwarf)

@@ -11,9 +11,11 @@
 struct op_dwarf;
 
 // Sets *dwarf to NULL if the image has no debug data; it is an error if that is unreadable or over
-// `limit` bytes. The image must outlive the result.
+// `limit` bytes (EFBIG). The image must outlive the result.
 OP_CHECK struct op_error *op_dwarf_open(const struct op_elf *elf, uint64_t limit,
 					struct op_dwarf **dwarf);
+// Of the debug data that it holds, expanded.
+uint64_t op_dwarf_size(const struct op_dwarf *dwarf);
 void op_dwarf_free(struct op_dwarf *dwarf);
 OP_DEFINE_AUTO(op_dwarf)
 

@@ -1,5 +1,7 @@
 #include "libop/image/namer.h"
 
+#include <errno.h>
+
 #include "libop/base/map.h"
 #include "libop/image/dwarf.h"
 #include "libop/image/symbols.h"
@@ -12,9 +14,10 @@ struct image {
 	uint64_t shift;
 
 	bool used; // since the caches were last dropped
-	bool skip_dwarf; // it is not wanted, or could not be read
+	bool skip_dwarf; // it is absent, is not wanted, or could not be read
 	struct op_symbols *symbols;
 	struct op_dwarf *dwarf;
+	uint64_t last_batch;
 
 	bool segments_written;
 	struct op_map symbols_written; // from an offset to a hash of the name
@@ -22,11 +25,18 @@ struct image {
 
 struct op_namer {
 	struct op_map images;
+	uint64_t dwarf_limit;
+	uint64_t batches;
 };
 
 struct op_namer *op_namer_new(void)
 {
 	return op_new(struct op_namer);
+}
+
+void op_namer_limit_dwarf(struct op_namer *namer, uint64_t size)
+{
+	namer->dwarf_limit = size;
 }
 
 static struct image *image_in(const struct op_map_slot *slot)
@@ -207,25 +217,53 @@ static void name_in_elf(struct image *image, uint64_t offset, struct op_buffer *
 	}
 }
 
-static struct op_error *load(struct image *image)
+// Drops the DWARF that was used longest ago, until the rest fits.
+static void make_room(struct op_namer *namer, const struct image *newest)
 {
-	if (image->symbols)
+	for (;;) {
+		struct image *oldest = NULL;
+		uint64_t held = 0;
+
+		op_map_each(slot, &namer->images) {
+			struct image *image = image_in(slot);
+
+			if (!image->dwarf || image->is_vmlinux)
+				continue;
+			held += op_dwarf_size(image->dwarf);
+			if (image != newest && (!oldest || image->last_batch < oldest->last_batch))
+				oldest = image;
+		}
+		if (held <= namer->dwarf_limit || !oldest)
+			return;
+		op_dwarf_free(op_take(&oldest->dwarf));
+	}
+}
+
+static struct op_error *load(struct op_namer *namer, struct image *image)
+{
+	bool limited = namer->dwarf_limit && !image->is_vmlinux;
+	uint64_t limit = image->is_vmlinux ? OP_DWARF_REPORTING_LIMIT : OP_DWARF_RECORDING_LIMIT;
+
+	image->last_batch = ++namer->batches;
+	if (!image->symbols)
+		image->symbols = op_symbols_load(image->elf);
+	if (image->dwarf || image->skip_dwarf)
 		return NULL;
-	image->symbols = op_symbols_load(image->elf);
-	if (image->skip_dwarf)
-		return NULL;
-	struct op_error *error = op_dwarf_open(
-		image->elf, image->is_vmlinux ? OP_DWARF_REPORTING_LIMIT : OP_DWARF_RECORDING_LIMIT,
-		&image->dwarf);
-	image->skip_dwarf = error;
+	struct op_error *error =
+		op_dwarf_open(image->elf, limited ? namer->dwarf_limit : limit, &image->dwarf);
+	image->skip_dwarf = !image->dwarf;
+	if (limited && image->dwarf)
+		make_room(namer, image);
+	if (limited && error && error->code == EFBIG)
+		op_error_free(op_take(&error));
 	return op_error_remedy(error, "its functions are named, without lines or inlined calls");
 }
 
 // NOLINTNEXTLINE(misc-no-recursion): once, without a debug file that was overwritten
-static struct op_error *name_batch(struct image *image, const uint64_t *offsets, size_t count,
-				   struct op_buffer *records)
+static struct op_error *name_batch(struct op_namer *namer, struct image *image,
+				   const uint64_t *offsets, size_t count, struct op_buffer *records)
 {
-	op_auto(op_error) struct op_error *warning = load(image);
+	op_auto(op_error) struct op_error *warning = load(namer, image);
 	size_t size_before = records->size;
 
 	if (!image->segments_written)
@@ -243,7 +281,7 @@ static struct op_error *name_batch(struct image *image, const uint64_t *offsets,
 		op_elf_attach(image->elf, OP_ELF_SPLIT_DEBUG, NULL);
 		op_map_cleanup(&image->symbols_written);
 		image->segments_written = false;
-		return name_batch(image, offsets, count, records);
+		return name_batch(namer, image, offsets, count, records);
 	}
 	op_auto(op_elf) struct op_elf *elf = op_take(&image->elf);
 	return op_error_new("%s was overwritten while it was profiled, so some of its samples have "
@@ -260,7 +298,7 @@ struct op_error *op_namer_name(struct op_namer *namer, uint32_t image, const uin
 		return NULL;
 	found->used = true;
 	if (found->elf)
-		return name_batch(found, offsets, count, records);
+		return name_batch(namer, found, offsets, count, records);
 	for (size_t i = 0; found->kernel && i < count; i++)
 		name_in_kernel(found, offsets[i], records);
 	return NULL;

@@ -9,6 +9,9 @@ struct op_namer;
 struct op_namer *op_namer_new(void);
 void op_namer_free(struct op_namer *namer);
 OP_DEFINE_AUTO(op_namer)
+// Holds at most this much DWARF between calls, apart from a vmlinux's; 0 lifts the limit. A file
+// that has more gets no places, and no warning, since reports can read them from it.
+void op_namer_limit_dwarf(struct op_namer *namer, uint64_t size);
 
 // Each of these registers an image under its id, in place of any other, and reads nothing yet.
 //

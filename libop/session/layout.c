@@ -227,23 +227,42 @@ struct op_error *op_slice_pin(const char *path, int *dir)
 	return op_error_sys(ENOENT, "cannot open %s", path);
 }
 
-uint64_t op_slice_disk_size(const char *path)
+// The room for a code file's JIT object, if that is yet to be written.
+static uint64_t awaited_size(int dir, const char *name)
+{
+	enum { EXPANSION = 3 }; // HotSpot's and V8's objects take up to about this
+	op_auto_free char *object = op_format("%.*s" OP_JIT_OBJECT_SUFFIX,
+					      (int)(strlen(name) - strlen(OP_CODE_SUFFIX)), name);
+	struct stat code;
+	struct stat made;
+
+	if (fstatat(dir, name, &code, AT_SYMLINK_NOFOLLOW) ||
+	    (!fstatat(dir, object, &made, AT_SYMLINK_NOFOLLOW) &&
+	     op_from_timespec(made.st_mtim) >= op_from_timespec(code.st_mtim)))
+		return 0;
+	return OP_MAX(EXPANSION * code.st_size, code.st_blksize);
+}
+
+struct op_slice_space op_slice_space(const char *path)
 {
 	op_auto_close int dir = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
 	op_auto(op_strings) op_strings names = { 0 };
 	struct stat status;
 
 	if (dir < 0 || fstat(dir, &status))
-		return 0;
-	uint64_t total = status.st_blocks * S_BLKSIZE;
+		return (struct op_slice_space){ 0 };
+	struct op_slice_space space = { .used = status.st_blocks * S_BLKSIZE };
 	op_error_free(op_list_directory(dir, ".", &names));
 	op_vector_each(name, &names) {
 		uint64_t size;
 
-		if (op_slice_owns(dir, *name, &size))
-			total += size;
+		if (!op_slice_owns(dir, *name, &size))
+			continue;
+		space.used += size;
+		if (op_slice_file_kind(*name) == OP_FILE_CODE)
+			space.awaited += awaited_size(dir, *name);
 	}
-	return total;
+	return space;
 }
 
 struct op_error *op_session_lock(const char *session_dir, int *fd)

@@ -81,8 +81,13 @@ bool op_slice_owns(int dir, const char *name, uint64_t *size);
 // Opens a slice. Retention spares it, and so all later ones, for as long as `*dir` stays open,
 // within reason. The error's code is ENOENT if the slice has gone already.
 OP_CHECK struct op_error *op_slice_pin(const char *path, int *dir);
-// The space that a slice's directory and its own files take.
-uint64_t op_slice_disk_size(const char *path);
+
+struct op_slice_space {
+	uint64_t used; // by a slice's directory and its own files
+	uint64_t awaited; // an estimate for the JIT objects that it has yet to get
+};
+
+struct op_slice_space op_slice_space(const char *path);
 
 // Takes the session directory's lock, which one recorder holds at a time, and writes our pid in
 // it. It lasts until `*fd` is closed or the process dies. If it is held, the error's code is EBUSY.

@@ -74,7 +74,7 @@ def run(bench: Bench) -> None:
                        for quarter in (second, last))
         bench.figure(f"{field}, median of the second quarter", early, unit)
         bench.figure(f"{field}, median of the last quarter", late, unit, at_most=1.2 * early)
-    bench.figure("peak RSS", peak, "MB")
+    bench.figure("peak RSS", peak, "MB", at_most=100)
     bench.figure("most stored / the size limit",
                  max(reading.stored for reading in readings) / SIZE_LIMIT, at_most=1)
     bench.figure("samples", samples)

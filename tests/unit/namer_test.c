@@ -1,4 +1,5 @@
 #include <dlfcn.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -10,6 +11,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/io.h"
+#include "libop/image/dwarf.h"
 #include "libop/image/loaded.h"
 #include "libop/image/namer.h"
 #include "libop/session/names.h"
@@ -72,6 +74,59 @@ static void each_symbol_once_a_slice(void **state)
 	check(namer, offset_of(elf, "free"), "free", true);
 	op_namer_forget(namer, 1);
 	check(namer, 0, NULL, false);
+}
+
+// Names this function in an image of our own program.
+static bool gets_a_place(struct op_namer *namer, uint32_t image, const struct op_elf *self)
+{
+	op_auto(op_buffer) struct op_buffer records = { 0 };
+	bool found = false;
+	uint64_t offset;
+	Dl_info info;
+
+	assert_true(dladdr(gets_a_place, &info));
+	assert_true(op_elf_address_to_offset(self, (char *)gets_a_place - (char *)info.dli_fbase,
+					     &offset));
+	assert_null(op_namer_name(namer, image, &offset, 1, &records));
+	struct op_cursor cursor = op_cursor_over(records.data, records.size);
+	for (struct op_record record; op_record_next(&cursor, &record);)
+		found |= record.type == OP_RECORD_PLACE;
+	return found;
+}
+
+static size_t allocated(void)
+{
+	return mallinfo2().uordblks + mallinfo2().hblkhd;
+}
+
+static void dwarf_stays_within_its_limit(void **state)
+{
+	enum { IMAGES = 40 };
+	op_auto(op_namer) struct op_namer *namer = op_namer_new();
+	op_auto(op_elf) struct op_elf *self = NULL;
+	op_auto(op_dwarf) struct op_dwarf *dwarf = NULL;
+
+	(void)state;
+	assert_null(op_elf_open("/proc/self/exe", &self));
+	assert_null(op_dwarf_open(self, UINT64_MAX, &dwarf));
+	if (!dwarf) {
+		print_message("this program was built without -g\n");
+		skip();
+	}
+	uint64_t size = op_dwarf_size(dwarf);
+	for (uint32_t image = 0; image <= IMAGES; image++) {
+		struct op_elf *elf;
+
+		assert_null(op_elf_open("/proc/self/exe", &elf));
+		op_namer_add_elf(namer, image + 1, elf);
+	}
+	size_t before = allocated();
+	op_namer_limit_dwarf(namer, 2 * size);
+	for (uint32_t turn = 0; turn < 2 * IMAGES; turn++)
+		assert_true(gets_a_place(namer, 1 + turn % IMAGES, self));
+	assert_true(allocated() < before + IMAGES / 2 * size);
+	op_namer_limit_dwarf(namer, size - 1);
+	assert_false(gets_a_place(namer, IMAGES + 1, self));
 }
 
 static void changed_file_gives_no_names(void **state)
@@ -158,6 +213,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(each_symbol_once_a_slice),
+		cmocka_unit_test(dwarf_stays_within_its_limit),
 		cmocka_unit_test(changed_file_gives_no_names),
 		cmocka_unit_test(recorded_image_must_match),
 		cmocka_unit_test(library_is_named_from_memory),

@@ -7,7 +7,7 @@ UNIT_TEST(addresses_beyond_the_naming_limit_are_dropped_with_a_notice)
 	op_u64_vector offsets = { 0 };
 	struct op_naming *naming;
 
-	assert_ok(op_naming_start(&naming));
+	assert_ok(op_naming_start(0, &naming));
 	op_vector_extend(&offsets, OP_NAMING_QUEUE_LIMIT + 1);
 	op_naming_name(naming, 1, &offsets);
 	assert_int_equal(offsets.count, 0);

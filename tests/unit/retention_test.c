@@ -74,6 +74,26 @@ UNIT_TEST(the_oldest_make_room_for_the_open_slice)
 	assert_int_equal(oldest_after_enforcing(3 << 20, 0), 13);
 }
 
+UNIT_TEST(room_is_made_before_a_jit_object_comes)
+{
+	make_slices(10, 1 << 20);
+	put_file(run.slices.items[9], "4-5-6" OP_CODE_SUFFIX, 1 << 20);
+	run.retention.max_size = 12 << 20;
+	assert_int_equal(oldest_after_enforcing(0, 0), 4);
+	assert_in_range(op_retention_holdings(&run.retention).size, 7 << 20, 8 << 20);
+}
+
+UNIT_TEST(what_a_closed_slice_gains_counts_before_the_next_closes)
+{
+	make_slices(10, 1 << 20);
+	run.retention.max_size = 12 << 20;
+	assert_int_equal(oldest_after_enforcing(0, 0), 0);
+	put_file(run.slices.items[9], "4-5-6.jo", 5 << 20);
+	while (op_now() < run.retention.next_look)
+		op_sleep(OP_MILLISECOND);
+	assert_int_equal(oldest_after_enforcing(0, 0), 5);
+}
+
 UNIT_TEST(a_slice_expires_by_its_end)
 {
 	make_slices(1000, 0);
@@ -124,9 +144,13 @@ UNIT_TEST(a_link_to_a_session_is_not_followed)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		CASE(the_oldest_make_room_for_the_open_slice), CASE(a_slice_expires_by_its_end),
-		CASE(a_slice_that_is_being_read_waits),	       CASE(other_files_are_kept),
+		CASE(the_oldest_make_room_for_the_open_slice),
+		CASE(a_slice_expires_by_its_end),
+		CASE(a_slice_that_is_being_read_waits),
+		CASE(other_files_are_kept),
 		CASE(a_link_to_a_session_is_not_followed),
+		CASE(room_is_made_before_a_jit_object_comes),
+		CASE(what_a_closed_slice_gains_counts_before_the_next_closes),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
