@@ -1,12 +1,11 @@
 #include "pp/annotate/listing.h"
 
-#include <inttypes.h>
-
 #include "libop/base/text.h"
+#include "pp/report/amount.h"
 #include "pp/report/header.h"
 #include "pp/report/percent.h"
 
-enum { COUNT_WIDTH = 6, FIGURE_WIDTH = COUNT_WIDTH + 1 + 7 };
+enum { COUNT_WIDTH = 6, QUANTITY_WIDTH = 8, PERCENT_WIDTH = 7, GAP = 2 };
 
 // Shares of a column, in percent, from which a line is marked.
 static const double HOT = 5;
@@ -40,15 +39,38 @@ void op_listing_header(const struct op_listing *listing, const char *const *inte
 	fputs(" */\n", out);
 }
 
+static enum op_unit unit_of(const struct op_annotation *annotation, size_t column)
+{
+	uint32_t event = annotation->columns->list.items[column].event;
+
+	return op_display_unit(&annotation->profile->events.items[event].info);
+}
+
+static int amount_width(const struct op_annotation *annotation, size_t column)
+{
+	return unit_of(annotation, column) == OP_UNIT_COUNT ? COUNT_WIDTH : QUANTITY_WIDTH;
+}
+
+static void print_blank_figures(const struct op_listing *listing)
+{
+	for (size_t i = 0; i < listing->annotation->columns->list.count; i++)
+		fprintf(listing->out, "%*s",
+			(i ? GAP : 0) + amount_width(listing->annotation, i) + 1 + PERCENT_WIDTH,
+			"");
+}
+
 void op_listing_figures(const struct op_listing *listing, const uint64_t *weights)
 {
 	const struct op_annotation *annotation = listing->annotation;
 
-	for (size_t i = 0; i < annotation->columns->list.count; i++)
-		fprintf(listing->out, "%s%*" PRIu64 " %s", i ? "  " : "", COUNT_WIDTH,
-			op_profile_amount(annotation->profile,
-					  annotation->columns->list.items[i].event, weights[i]),
+	for (size_t i = 0; i < annotation->columns->list.count; i++) {
+		uint64_t amount = op_profile_amount(
+			annotation->profile, annotation->columns->list.items[i].event, weights[i]);
+
+		fprintf(listing->out, "%*s%*s %s", i ? GAP : 0, "", amount_width(annotation, i),
+			op_format_amount(unit_of(annotation, i), amount).text,
 			op_format_percent(op_annotation_share(annotation, weights, i)).text);
+	}
 }
 
 void op_listing_source(const struct op_listing *listing, struct op_bytes text)
@@ -78,8 +100,7 @@ void op_listing_margin(struct op_listing *listing, const uint64_t *weights)
 	if (weights)
 		op_listing_figures(listing, weights);
 	else
-		fprintf(listing->out, "%*s",
-			(int)listing->annotation->columns->list.count * (FIGURE_WIDTH + 2) - 2, "");
+		print_blank_figures(listing);
 	fputs(" :", listing->out);
 }
 

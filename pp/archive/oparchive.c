@@ -83,7 +83,8 @@ static struct op_error *copy(const struct op_archive_plan *plan)
 
 static struct op_error *run(const char *const *words)
 {
-	op_auto(op_report_input) struct op_report_input input = { 0 };
+	op_auto(op_report_input) struct op_report_input input = { .every_event = true,
+								  .idle = true };
 	op_auto_free char *directory = NULL;
 
 	if (!list_files && (!output_directory || !*output_directory))

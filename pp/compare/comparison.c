@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "libop/base/text.h"
+#include "pp/model/metrics.h"
 #include "pp/report/diff.h"
 
 static void add_estimate(struct op_estimate *sum, struct op_estimate part)
@@ -83,6 +84,10 @@ void op_comparison_add(struct op_comparison *comparison, enum op_side side,
 		add_traced(comparison, side, profile);
 		return;
 	}
+	enum op_metric metric = op_event_metric(&profile->events.items[event].info);
+
+	// One wait can give many samples, or one sample of any length.
+	comparison->untested |= metric == OP_METRIC_WALL || metric == OP_METRIC_LOCK;
 	op_auto_free struct op_estimate *own = op_alloc(tree->nodes.count, sizeof(*own));
 	op_auto_free uint32_t *matched = op_alloc(profile->functions.count, sizeof(*matched));
 	// The leaf that last added to each function, so that recursion counts once.
@@ -274,7 +279,7 @@ void op_comparison_judge(struct op_comparison *comparison, const struct op_chang
 		rescale(&function->measures[OP_TOTAL], comparison->scale);
 		function->calls.significant = op_change_percent(&function->calls) != 0;
 	}
-	if (!comparison->traced)
+	if (!comparison->traced && !comparison->untested)
 		mark_sampled(comparison, reference);
 	op_vector_sort(&comparison->functions, most_telling_first);
 }

@@ -27,6 +27,7 @@ struct op_comparison {
 	OP_VECTOR(struct op_compared_function) functions;
 	struct op_change whole;
 	bool traced; // nothing was sampled: any change in calls is marked, and none in time
+	bool untested; // the samples are not independent draws, so nothing is marked
 	double scale; // what judging multiplied the second side by
 	// If both are set, the second side's image of the one name counts as the first's other.
 	const char *renamed[OP_SIDES];

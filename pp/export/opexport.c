@@ -86,6 +86,7 @@ static struct op_error *add_side(struct op_page *page, struct side *side, const 
 	input->time_step = OP_MILLISECOND;
 	input->call_sites = true;
 	input->may_be_empty = true;
+	input->every_event = true;
 	OP_TRY(op_report_input_select(
 		input, words, OP_LOAD_STACKS | OP_LOAD_LINES | OP_LOAD_THREADS | OP_LOAD_MEMORY));
 	if (output_file)
@@ -116,6 +117,7 @@ static struct op_error *write_page(const char *const *words)
 				.warn = op_cli_warn };
 
 	OP_TRY(op_spec_split(words, &sides));
+	first.input.compared = last.input.compared = sides.first.count;
 	if (sides.first.count)
 		OP_TRY(add_side(&page, &first, sides.first.items));
 	OP_TRY(add_side(&page, &last, sides.first.count ? sides.second.items : words));
@@ -137,6 +139,7 @@ static struct op_error *run(const char *const *words)
 	bool whole = format->needs & OP_EXPORT_WHOLE;
 	bool timeline = format->needs & OP_EXPORT_TIMELINE;
 	input.time_step = timeline ? OP_MICROSECOND : 0;
+	input.every_event = whole;
 	input.call_sites = format->needs & OP_EXPORT_SITES;
 	OP_TRY(op_report_input_select(
 		&input, words,

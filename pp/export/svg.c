@@ -7,6 +7,7 @@
 #include "libop/base/xml.h"
 #include "pp/export/timeline.h"
 #include "pp/model/function_names.h"
+#include "pp/report/amount.h"
 
 enum {
 	// In pixels.
@@ -181,8 +182,12 @@ static void append_amount(struct op_buffer *out, const struct op_export *export,
 {
 	const struct op_event_info *event = &export->profile->events.items[export->event].info;
 	uint64_t amount = op_profile_amount(export->profile, export->event, weight);
-	const char *unit = event->unit == OP_UNIT_BYTES ? "byte" : "event";
+	const char *unit = "event";
 
+	if (op_display_unit(event) != OP_UNIT_COUNT) {
+		op_buffer_text(out, op_format_amount(event->unit, amount).text);
+		return;
+	}
 	if (event->flags & OP_EVENT_SAMPLED)
 		unit = "sample";
 	else if (event->unit == OP_UNIT_NANOSECONDS)

@@ -29,7 +29,8 @@ void op_timeline_cleanup(struct op_timeline *timeline);
 
 static inline bool op_track_is_main(const struct op_track *track)
 {
-	return !track->thread->info.tid || track->thread->info.tid == track->process->id.tgid;
+	return !track->thread->folded &&
+	       (!track->thread->info.tid || track->thread->info.tid == track->process->id.tgid);
 }
 
 // The thread's name, else its process's.

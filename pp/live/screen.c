@@ -4,7 +4,10 @@
 
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
+#include "pp/model/idle.h"
 #include "pp/model/selection.h"
+#include "pp/report/amount.h"
+#include "pp/report/figures.h"
 #include "pp/report/percent.h"
 
 enum { OTHER_LINES = 5 }; // the title, and a blank line and a heading for each table
@@ -58,16 +61,27 @@ static struct row rank(struct ranking *ranking, const struct op_window *window, 
 	op_vector_each(each, &window->profiles) {
 		const struct op_profile *profile = *each;
 		op_auto(op_vector) op_u32_vector places = { 0 };
+		op_auto(op_idle_threads) struct op_idle_threads idle = { 0 };
+
+		// The window holds only the selected states, so it cannot tell what else a thread
+		// did.
+		if (key == function_of && !window->idle && !window->spec->states.count &&
+		    op_spec_asks_for_wall(window->spec))
+			op_idle_threads_find(&idle, profile);
+		size_t folded = op_idle_threads_to_fold(&idle, profile);
 
 		op_vector_each(sample, &profile->samples) {
-			uint32_t id = key(profile, sample);
+			uint32_t id = folded && op_sample_is_idle(&idle, profile, sample) ?
+					      0 :
+					      key(profile, sample);
 			uint32_t counted = profile->contexts.items[sample->context].event;
 
 			if (!op_equal(profile->events.items[counted].info.name, event))
 				continue;
 			op_vector_extend(&places, id + 1);
 			if (!places.items[id]) {
-				op_auto_free char *text = describe(profile, id);
+				op_auto_free char *text = id || !folded ? describe(profile, id) :
+									  op_idle_line(folded);
 
 				places.items[id] =
 					op_intern_add(&ranking->texts, text, strlen(text));
@@ -103,41 +117,51 @@ static void add_line(op_strings *lines, size_t limit, char *text)
 }
 
 static void add_table(op_strings *lines, size_t limit, const char *heading, struct ranking *ranking,
-		      uint64_t total)
+		      uint64_t total, const struct op_event_info *event)
 {
+	enum op_unit unit = op_display_unit(event);
+
 	op_vector_sort(&ranking->rows, by_weight);
 	add_line(lines, limit, op_strdup(""));
-	add_line(lines, limit, op_format("samples       %%  %s", heading));
+	add_line(lines, limit,
+		 op_format("%8s       %%  %s",
+			   unit == OP_UNIT_COUNT ? "samples" : op_amount_title(event), heading));
 	for (const struct row *row = ranking->rows.items;
 	     row && row < ranking->rows.items + ranking->rows.count && lines->count < limit; row++)
 		add_line(lines, limit,
-			 op_format("%7" PRIu64 " %7.2f  %s", row->count,
+			 op_format("%8s %7.2f  %s",
+				   op_format_amount(unit, unit == OP_UNIT_COUNT ? row->count :
+										  row->weight)
+					   .text,
 				   op_percent(row->weight, total), row->text));
 }
 
-static const char *choose_event(const struct op_window *window)
+static const struct op_event_info *choose_event(const struct op_window *window)
 {
+	static const struct op_event_info none = { .name = "any event" };
+
 	op_vector_each(profile, &window->profiles)
 		if ((*profile)->samples.count)
-			return (*profile)->events.items[op_default_event(*profile)].info.name;
-	return "any event";
+			return &(*profile)->events.items[op_default_event(*profile)].info;
+	return &none;
 }
 
 void op_live_screen(const struct op_window *window, size_t rows, op_strings *lines)
 {
 	op_auto(ranking) struct ranking processes = { 0 };
 	op_auto(ranking) struct ranking functions = { 0 };
-	const char *event = choose_event(window);
-	struct row total = rank(&functions, window, event, function_of, describe_function);
+	const struct op_event_info *event = choose_event(window);
+	struct row total = rank(&functions, window, event->name, function_of, describe_function);
 	size_t room = rows - OP_MIN(rows, (size_t)OTHER_LINES);
 	const size_t date_length = strlen("2026-12-25 ");
 
-	rank(&processes, window, event, op_sample_process, describe_process);
+	rank(&processes, window, event->name, op_sample_process, describe_process);
 	add_line(lines, rows,
 		 op_format("%" PRIu64 " samples of %s in the %s up to %.8s; q quits", total.count,
-			   event, op_format_duration(window->length).text,
+			   event->name, op_format_duration(window->length).text,
 			   op_format_time(window->end).text + date_length));
 	if (room > 2)
-		add_table(lines, 3 + room / 3, "pid      process", &processes, total.weight);
-	add_table(lines, rows, "image name               symbol name", &functions, total.weight);
+		add_table(lines, 3 + room / 3, "pid      process", &processes, total.weight, event);
+	add_table(lines, rows, "image name               symbol name", &functions, total.weight,
+		  event);
 }

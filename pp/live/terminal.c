@@ -131,6 +131,7 @@ struct op_error *op_live_run(const char *const *words)
 	op_auto_close int signals = -1;
 
 	OP_TRY(op_report_input_live(&input, words, &window.demangling));
+	window.idle = input.idle;
 	const char *from = input.spec.from.count ? input.spec.from.items[0] : NULL;
 	if (input.spec.to.count || (from && *from != '-') || input.spec.sessions.count ||
 	    input.spec.archive.count)

@@ -3,6 +3,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
+#include "pp/model/idle.h"
 #include "pp/model/late_names.h"
 #include "pp/model/selection.h"
 #include "pp/model/slice_choice.h"
@@ -38,6 +39,8 @@ static void follow(struct op_window *window, const char *path)
 	followed->path = op_strdup(path);
 	followed->options =
 		(struct op_load_options){ .detail = op_spec_detail(window->spec), .time_step = 1 };
+	if (!window->idle && op_spec_asks_for_wall(window->spec))
+		followed->options.detail |= OP_IDLE_DETAIL;
 	followed->slice = (struct op_slice){ .profile = op_profile_new(),
 					     .options = &followed->options,
 					     .path = followed->path,

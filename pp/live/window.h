@@ -9,6 +9,7 @@ struct op_window {
 	const struct op_spec *spec;
 	uint64_t length;
 	enum op_demangle_mode demangling;
+	bool idle; // idle threads are not folded
 
 	uint64_t end; // how far the recorder has written, in nanoseconds since 1970
 	// One for each slice that reaches into the window, with only the window's samples.

@@ -17,8 +17,12 @@ libpp_a_SOURCES += \
 	pp/model/late_names.h \
 	pp/model/groups.c \
 	pp/model/groups.h \
+	pp/model/idle.c \
+	pp/model/idle.h \
 	pp/model/load.c \
 	pp/model/load.h \
+	pp/model/metrics.c \
+	pp/model/metrics.h \
 	pp/model/memory.c \
 	pp/model/memory.h \
 	pp/model/memory_load.c \

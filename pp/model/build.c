@@ -352,7 +352,8 @@ uint32_t op_profile_add_thread(struct op_profile *profile, uint32_t process,
 	if (id == profile->threads.count)
 		op_vector_push(
 			&profile->threads,
-			(struct op_profile_thread){ process, { thread->tid, thread->start, "" } });
+			(struct op_profile_thread){ .process = process,
+						    .info = { thread->tid, thread->start, "" } });
 	update_text(profile, &profile->threads.items[id].info.name, thread->name);
 	return id;
 }

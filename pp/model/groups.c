@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/proc/cgroup_owner.h"
 #include "pp/model/columns.h"
+#include "pp/model/metrics.h"
 
 #define UNKNOWN "[unknown]"
 #define SEPARATORS " -_#/:.(["
@@ -75,10 +76,28 @@ static void by_thread(const struct op_profile *profile, const struct op_profile_
 	add_pool_name(&key->name, key->own_name, !*thread->name || thread->tid == process->id.tgid);
 }
 
+static void by_state(const struct op_profile *profile, const struct op_profile_context *context,
+		     struct op_group_key *key)
+{
+	const struct op_profile_thread *thread = &profile->threads.items[context->thread];
+
+	op_buffer_text(&key->name, thread->folded ?
+					   thread->info.name :
+					   op_context_label(profile, context, OP_LABEL_STATE));
+}
+
+static void by_class(const struct op_profile *profile, const struct op_profile_context *context,
+		     struct op_group_key *key)
+{
+	op_buffer_text(&key->name, op_context_label(profile, context, OP_LABEL_CLASS));
+}
+
 static const struct op_group_kind kinds[] = {
 	{ .word = "cgroup", .describe = by_cgroup, .detail_key = "path" },
 	{ .word = "process", .describe = by_process, .detail_key = "tgid" },
 	{ .word = "thread", .describe = by_thread },
+	{ .word = "state", .describe = by_state, .label = OP_LABEL_STATE },
+	{ .word = "class", .describe = by_class, .label = OP_LABEL_CLASS },
 };
 
 struct op_error *op_group_kind_parse(const char *word, const struct op_group_kind **kind)
@@ -149,12 +168,20 @@ void op_groups_split(struct op_groups *groups, const struct op_profile *profile,
 		const struct op_profile_context *context = &profile->contexts.items[*id];
 		const struct op_thread_info *thread = &profile->threads.items[context->thread].info;
 		const struct op_process_id *process = &process_of(profile, context)->id;
+		uint32_t folded = profile->threads.items[context->thread].folded;
 		uint32_t index = find_group(groups, &known, profile, context);
 		struct op_group *group = &groups->list.items[index];
 
 		groups->of_context.items[*id] = index;
 		group->processes += is_new_member(&processes, index, process->tgid, process->start);
-		group->threads += is_new_member(&threads, index, thread->tid, thread->start);
+		if (folded)
+			group->folded +=
+				is_new_member(&threads, index, context->thread, thread->start) ?
+					folded :
+					0;
+		else
+			group->threads +=
+				is_new_member(&threads, index, thread->tid, thread->start);
 	}
 }
 

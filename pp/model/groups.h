@@ -21,6 +21,7 @@ struct op_group_kind {
 			 struct op_group_key *key);
 	const char *detail_key; // what the detail is called, or NULL if there is none
 	unsigned load; // the OP_LOAD_ flags that `describe` needs
+	const char *label; // the key of the label that it groups by, if any
 };
 
 OP_CHECK struct op_error *op_group_kind_parse(const char *word, const struct op_group_kind **kind);
@@ -29,7 +30,8 @@ struct op_group {
 	const char *name;
 	const char *detail;
 	uint32_t processes; // that have samples
-	uint32_t threads;
+	uint32_t threads; // likewise, without the idle ones that were folded
+	uint32_t folded;
 };
 
 struct op_groups {

@@ -16,6 +16,7 @@ enum {
 	OP_LOAD_SEPARATED_THREADS = 64,
 	OP_LOAD_MEMORY = 128, // the memory trace: see memory.h
 	OP_LOAD_FOR_SUM = 256, // warns that a memory trace is left out
+	OP_LOAD_CLIPPED = 512, // wall time that crosses an end of the range counts in part
 };
 
 struct op_load_options {

@@ -105,6 +105,7 @@ struct op_profile_process {
 struct op_profile_thread {
 	uint32_t process;
 	struct op_thread_info info;
+	uint32_t folded; // how many idle threads it stands for: see idle.h
 };
 
 // A set of labels is a path through these, to `next` 0.
@@ -172,7 +173,7 @@ struct op_profile {
 
 	enum op_demangle_mode demangling; // how names are shown
 	uint64_t denominator; // divides every weight and count
-	uint64_t filtered_count; // of the samples that op_select_stacks() removed
+	double filtered; // the op_sample_worth() of what op_select_stacks() removed
 	struct op_recording recording;
 	struct op_memory_trace memory;
 	struct op_traced traced;

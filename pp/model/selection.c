@@ -3,6 +3,7 @@
 #include "libop/base/text.h"
 #include "pp/model/call_tree.h"
 #include "pp/model/function_names.h"
+#include "pp/model/metrics.h"
 
 static void keep_executables(const struct op_profile *profile, op_profile_samples *samples)
 {
@@ -19,6 +20,17 @@ void op_select_executables(struct op_profile *profile)
 {
 	keep_executables(profile, &profile->samples);
 	keep_executables(profile, &profile->calls);
+}
+
+struct op_error *op_select_labelled(struct op_profile *profile, const char *key)
+{
+	size_t kept = 0;
+
+	op_vector_each(sample, &profile->samples)
+		if (*op_context_label(profile, &profile->contexts.items[sample->context], key))
+			profile->samples.items[kept++] = *sample;
+	profile->samples.count = kept;
+	return kept ? NULL : op_label_is_missing(key);
 }
 
 static bool is_listed(struct op_function_names *names, uint32_t function, const op_strings *list)
@@ -132,7 +144,7 @@ static void apply(struct op_profile *profile, struct op_function_names *names,
 		if ((nodes[sample->node] || (cut && matches_cut)) != pattern->ignore)
 			profile->samples.items[kept++] = *sample;
 		else
-			op_weight_add(&profile->filtered_count, sample->count);
+			profile->filtered += op_sample_worth(profile, sample);
 	}
 	profile->samples.count = kept;
 }

@@ -18,6 +18,9 @@ void op_select_memory(struct op_profile *profile, const struct op_spec *spec);
 // Keeps the samples that were taken in their own process's executable.
 void op_select_executables(struct op_profile *profile);
 
+// Keeps the samples that have a label with this key. None is an error.
+OP_CHECK struct op_error *op_select_labelled(struct op_profile *profile, const char *key);
+
 // Exact names: mangled, or demangled in either form. All zeros passes all.
 struct op_symbol_filter {
 	op_strings included;

@@ -6,6 +6,7 @@
 #include "libop/session/layout.h"
 #include "libop/session/sample_reader.h"
 #include "pp/model/jit_frames.h"
+#include "pp/model/metrics.h"
 #include "pp/model/native_frames.h"
 
 // Translates one table's ids into the profile's, each when a sample first needs it.
@@ -169,6 +170,44 @@ static uint64_t time_bucket(const struct op_slice *slice, uint64_t time)
 	return step ? op_slice_wall_time(slice, time) / step * step : 0;
 }
 
+// A wall sample stands for the stretch that ends at its time. Leaves the part within the range, and
+// gives false if that does not apply.
+static bool clip(const struct translator *translator, const struct op_sample_table *table,
+		 struct op_sample_row *row)
+{
+	struct op_slice *slice = translator->slice;
+	const struct op_profile *profile = translator->profile;
+	struct op_time_range range = profile->recording.range;
+	uint64_t end = op_slice_wall_time(slice, row->time);
+
+	if (!(slice->options->detail & OP_LOAD_CLIPPED) || !end ||
+	    slice->factor != profile->denominator)
+		return false;
+	uint32_t event = op_slice_event(slice, table->contexts.items[row->context].event);
+	if (op_event_metric(&profile->events.items[event].info) != OP_METRIC_WALL)
+		return false;
+	uint64_t from = OP_MAX(end - OP_MIN(row->weight, end), range.from);
+	uint64_t to = OP_MIN(end, range.to ?: end);
+
+	row->weight = to - OP_MIN(from, to);
+	row->time -= end - to;
+	return true;
+}
+
+// Whether any of the row is in the profile's range.
+static bool fit_to_range(const struct translator *translator, const struct op_sample_table *table,
+			 struct op_sample_row *row)
+{
+	struct op_slice *slice = translator->slice;
+
+	if (clip(translator, table, row))
+		return row->weight;
+	if (op_slice_in_range(slice, row->time))
+		return true;
+	slice->timeless_samples += row->time && slice->anchors.count ? 0 : row->count;
+	return false;
+}
+
 // Fills the batch.
 static void translate_rows(struct translator *translator, const struct op_sample_table *table,
 			   const struct op_sample_row *rows, size_t count)
@@ -190,11 +229,15 @@ static void translate_rows(struct translator *translator, const struct op_sample
 		__builtin_prefetch(
 			&translator->frames.items[table->nodes.items[rows[i].node].frame]);
 	translator->batch.count = 0;
-	for (const struct op_sample_row *row = rows; row < rows + count; row++) {
-		if (translator->ranged && !op_slice_in_range(slice, row->time)) {
-			slice->timeless_samples +=
-				row->time && slice->anchors.count ? 0 : row->count;
-			continue;
+	for (size_t i = 0; i < count; i++) {
+		const struct op_sample_row *row = &rows[i];
+		struct op_sample_row part;
+
+		if (translator->ranged) {
+			part = *row;
+			row = &part;
+			if (!fit_to_range(translator, table, &part))
+				continue;
 		}
 		struct op_profile_sample sample = {
 			.context = translate_context(translator, table, row),

@@ -6,6 +6,7 @@
 
 #include "libop/base/text.h"
 #include "pp/model/load.h"
+#include "pp/model/metrics.h"
 
 #define COMPARISON_FORM "'{ FIRST } { SECOND }', with spaces around the braces"
 
@@ -106,6 +107,16 @@ static const char *owner_id_of(struct op_subject *subject)
 	return subject->owner->id;
 }
 
+static const char *state_of(struct op_subject *subject)
+{
+	return op_context_label(subject->profile, subject->context, OP_LABEL_STATE);
+}
+
+static const char *class_of(struct op_subject *subject)
+{
+	return op_context_label(subject->profile, subject->context, OP_LABEL_CLASS);
+}
+
 #define TAG(text, member, type, sample)                                             \
 	.prefix = (text), .list = offsetof(struct op_spec, member), .kind = (type), \
 	.example = (sample)
@@ -132,6 +143,10 @@ const struct op_tag op_tags[] = {
 	  .detail = OP_LOAD_THREADS },
 	{ TAG("cgroup:", cgroups, OP_TAG_CGROUP, "nginx.service"),
 	  .values = { owner_name_of, cgroup_of, owner_id_of } },
+	{ TAG("state:", states, OP_TAG_STATE, "sleeping"), .values = { state_of },
+	  .label = OP_LABEL_STATE },
+	{ TAG("class:", classes, OP_TAG_GLOB, "java.util.*"), .values = { class_of },
+	  .label = OP_LABEL_CLASS },
 	// Last, since every word has this prefix.
 	{ TAG("", binaries, OP_TAG_BINARY, "./program"),
 	  .values = { application_of, image_of, module_of } },
@@ -151,6 +166,9 @@ static struct op_error *add_item(op_strings *list, const struct op_tag *tag, con
 			return op_error_new("only one %s can be read at a time", tag->prefix);
 	} else if (tag->kind == OP_TAG_TIME && list->count) {
 		return op_error_new("a profile has one range, so give %s once", tag->prefix);
+	} else if (tag->kind == OP_TAG_STATE && op_state_named(item) == OP_STATES) {
+		return op_error_new("'%s' is not a state; use running, runnable, sleeping or io",
+				    item);
 	} else if (tag->kind == OP_TAG_NUMBER && !op_equal(item, "all")) {
 		OP_TRY(op_parse_number(item, 0, UINT64_MAX, &value));
 		op_vector_push(list, op_format("%" PRIu64, value));
@@ -221,6 +239,14 @@ unsigned op_spec_detail(const struct op_spec *spec)
 	for (const struct op_tag *tag = op_tags; tag->prefix; tag++)
 		detail |= op_spec_list(spec, tag)->count ? tag->detail : 0;
 	return detail;
+}
+
+bool op_spec_asks_for_wall(const struct op_spec *spec)
+{
+	op_vector_each(name, &spec->events)
+		if (op_equal(*name, "wall"))
+			return true;
+	return spec->states.count;
 }
 
 void op_spec_cleanup(struct op_spec *spec)

@@ -24,6 +24,8 @@ struct op_spec {
 	op_strings tids;
 	op_strings comms; // globs
 	op_strings cgroups;
+	op_strings states;
+	op_strings classes; // globs
 	op_strings from; // one time at most, as it was typed
 	op_strings to;
 };
@@ -39,6 +41,7 @@ struct op_subject {
 
 enum op_tag_kind {
 	OP_TAG_NAME, // must be equal
+	OP_TAG_STATE, // likewise, and must be a thread state
 	OP_TAG_NUMBER, // likewise, or "all"
 	OP_TAG_BINARY, // a glob on the path, or on the last part of it
 	OP_TAG_GLOB,
@@ -56,6 +59,7 @@ struct op_tag {
 	// tag.
 	const char *(*values[3])(struct op_subject *subject);
 	unsigned detail; // the OP_LOAD_ flags that those need
+	const char *label; // the key of the label that it asks about, if any
 	bool excludes;
 };
 
@@ -71,6 +75,8 @@ static inline const op_strings *op_spec_list(const struct op_spec *spec, const s
 OP_CHECK struct op_error *op_spec_parse(struct op_spec *spec, const char *const *words);
 // The OP_LOAD_ flags that selecting by it needs.
 unsigned op_spec_detail(const struct op_spec *spec);
+// Whether it names the event wall, or a state.
+bool op_spec_asks_for_wall(const struct op_spec *spec);
 void op_spec_cleanup(struct op_spec *spec);
 
 // The words of each side of "COMMON { FIRST } { SECOND }", NULL-terminated and not copied.

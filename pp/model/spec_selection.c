@@ -139,8 +139,8 @@ static bool selects_track(const struct op_profile *profile, const struct op_spec
 		&spec->cgroups
 	};
 	// Tags ask about a sample, so this makes a profile whose only thread is the track's.
-	struct op_profile_thread thread = { track->process,
-					    { track->owner.tid, 0, track->owner.name } };
+	struct op_profile_thread thread = { .process = track->process,
+					    .info = { track->owner.tid, 0, track->owner.name } };
 	struct op_profile alone = *profile;
 	struct op_cgroup_owner owner;
 	struct op_subject subject = { .profile = &alone,
@@ -188,9 +188,12 @@ struct op_error *op_select_spec(struct op_profile *profile, const struct op_spec
 		if (!items->count || !tag->values[0])
 			continue;
 		size_t kept = apply(profile, &profile->samples, tag, items);
+		bool narrowed = profile->samples.count < loaded;
+
+		if (!kept && tag->label)
+			OP_TRY(op_select_labelled(profile, tag->label));
 		if (!kept)
-			return nothing_matches(profile, tag, items,
-					       profile->samples.count < loaded);
+			return nothing_matches(profile, tag, items, narrowed);
 		profile->samples.count = kept;
 		profile->calls.count = apply(profile, &profile->calls, tag, items);
 	}

@@ -8,3 +8,6 @@
 #define OP_PPROF_CGROUP "cgroup"
 // The sample type that counts the samples of the period's type. Type T's is "T_samples".
 #define OP_PPROF_SAMPLES "samples"
+// The types of the events alloc and lock, as Go's profiles call them.
+#define OP_PPROF_ALLOCATED "alloc_space"
+#define OP_PPROF_DELAY "delay"

@@ -145,11 +145,25 @@ static size_t owner_of(const struct reader *reader, size_t index)
 	return index;
 }
 
-// The CPU clock gets our name for it, so that it merges and compares with our recordings.
-static const char *event_name(const char *type)
+// Go's profiles count objects or contentions too, and keep their own names for all their types.
+static bool is_from_go(const struct reader *reader)
+{
+	for (size_t i = 0; i < reader->tables.header->n_sample_types; i++)
+		if (op_has_suffix(reader->columns[i].name, "_objects") ||
+		    op_equal(reader->columns[i].name, "contentions"))
+			return true;
+	return false;
+}
+
+// What we record too gets our name for it, so that it merges and compares with our recordings.
+static const char *event_name(const struct reader *reader, const char *type)
 {
 	if (op_equal(type, "cpu"))
 		return "cpu-clock";
+	if (op_equal(type, OP_PPROF_ALLOCATED) && !is_from_go(reader))
+		return "alloc";
+	if (op_equal(type, OP_PPROF_DELAY) && !is_from_go(reader))
+		return "lock";
 	return *type ? type : "unnamed";
 }
 
@@ -158,7 +172,7 @@ static void add_event(struct reader *reader, size_t index)
 	const Pprof__Profile *header = reader->tables.header;
 	struct column *column = &reader->columns[index];
 	const char *unit = text_at(reader, header->sample_types[index]->unit);
-	struct op_event_info event = { .name = event_name(column->name),
+	struct op_event_info event = { .name = event_name(reader, column->name),
 				       .description = "imported from pprof",
 				       .unit = parse_unit(unit, &column->scale),
 				       .flags = OP_EVENT_USER | OP_EVENT_KERNEL | OP_EVENT_STACKS,
@@ -168,7 +182,7 @@ static void add_event(struct reader *reader, size_t index)
 	for (size_t i = 0; i < header->n_sample_types; i++) {
 		const struct column *other = &reader->columns[i];
 
-		twin += other->event && op_equal(event_name(other->name), event.name);
+		twin += other->event && op_equal(event_name(reader, other->name), event.name);
 	}
 	if (op_equal(column->name, OP_PPROF_SAMPLES) ||
 	    op_has_suffix(column->name, "_" OP_PPROF_SAMPLES))
@@ -444,7 +458,7 @@ struct op_error *op_pprof_read(struct op_profile *profile, struct op_bytes file)
 	profile->recording.elapsed = OP_MAX(reader.tables.header->duration, 0);
 	profile->recording.measured = profile->recording.elapsed;
 	op_vector_each(event, &profile->events)
-		if (op_equal(event->info.name, event_name("cpu")) &&
+		if (op_equal(event->info.name, event_name(&reader, "cpu")) &&
 		    event->info.unit == OP_UNIT_NANOSECONDS)
 			profile->recording.cpu_time = event->weight;
 	return NULL;

@@ -10,6 +10,7 @@
 #include "libop/base/text.h"
 #include "pp/model/call_tree.h"
 #include "pp/model/function_names.h"
+#include "pp/model/metrics.h"
 #include "pp/pprof/conventions.h"
 #include "pp/pprof/pprof.pb-c.h"
 
@@ -120,6 +121,10 @@ static const char *type_name(const struct op_event_info *event)
 {
 	bool is_clock = event->unit == OP_UNIT_NANOSECONDS && strcasestr(event->name, "clock");
 
+	if (op_event_metric(event) == OP_METRIC_ALLOC)
+		return OP_PPROF_ALLOCATED;
+	if (op_event_metric(event) == OP_METRIC_LOCK)
+		return OP_PPROF_DELAY;
 	return is_clock && event->flags & OP_EVENT_SAMPLED ? "cpu" : event->name;
 }
 
@@ -170,10 +175,16 @@ static void put_header(struct writer *writer, uint32_t main_event)
 	const struct op_profile *profile = writer->profile;
 	Pprof__Profile header = PPROF__PROFILE__INIT;
 	Pprof__ValueType main_type = put_event(writer, main_event, true);
+	enum op_metric metric = op_event_metric(&profile->events.items[main_event].info);
+	op_auto_free bool *sampled = op_alloc(profile->events.count, sizeof(*sampled));
 
+	op_vector_each(sample, &profile->samples)
+		sampled[profile->contexts.items[sample->context].event] = true;
+	// Stores name a profile by its types, so an empty one of another kind would mislead them.
 	op_each_id(id, &profile->events)
 	{
-		if (id != main_event)
+		if (id != main_event &&
+		    (sampled[id] || (!metric && !op_event_metric(&profile->events.items[id].info))))
 			put_event(writer, id, false);
 	}
 	header.time = OP_MIN(profile->recording.start, INT64_MAX);

@@ -7,6 +7,7 @@
 #include "libop/control/push.h"
 #include "libop/proc/cgroup_owner.h"
 #include "pp/model/build.h"
+#include "pp/model/metrics.h"
 #include "pp/pprof/writer.h"
 
 // Pyroscope's default limits for one profile are 4,000 samples or more, and 4 MiB unpacked.
@@ -83,6 +84,9 @@ static void reword(struct op_profile *profile)
 	}
 	op_vector_each(thread, &profile->threads)
 		thread->info.name = "";
+	op_vector_each(label, &profile->labels)
+		if (op_equal(label->label.key, OP_LABEL_CLASS))
+			label->label.value = "";
 	op_each_id(id, &profile->events)
 	{
 		op_auto(op_buffer) struct op_buffer name = { 0 };
@@ -103,14 +107,22 @@ static const char *name_of(const struct ordering *ordering, const struct op_prof
 	return ordering->names.items[op_sample_process(ordering->profile, sample)];
 }
 
+// Pyroscope names a whole profile after one of its types, so each metric goes in its own.
+static enum op_metric metric_of(const struct ordering *ordering,
+				const struct op_profile_sample *sample)
+{
+	return op_context_metric(ordering->profile, sample->context);
+}
+
 static int compare_samples(const void *left, const void *right, void *ordering)
 {
 	const struct op_profile_sample *a = left;
 	const struct op_profile_sample *b = right;
 
-	return strcmp(name_of(ordering, a), name_of(ordering, b)) ?:
-		       OP_COMPARE(a->context, b->context)	  ?:
-								    OP_COMPARE(a->node, b->node);
+	return strcmp(name_of(ordering, a), name_of(ordering, b))		  ?:
+		       OP_COMPARE(metric_of(ordering, a), metric_of(ordering, b)) ?:
+		       OP_COMPARE(a->context, b->context)			  ?:
+		       OP_COMPARE(a->node, b->node);
 }
 
 static size_t location_cost(const struct op_profile *profile, uint32_t id)
@@ -161,7 +173,9 @@ void op_push_parts_make(struct op_profile *profile, const op_strings *labels, op
 	for (size_t i = 0; i < samples->count; i++) {
 		const char *name = name_of(&ordering, &samples->items[i]);
 		const struct op_push_part *last = i ? &op_vector_last(parts) : NULL;
-		bool same = last && op_equal(last->name, name);
+		bool same = last && op_equal(last->name, name) &&
+			    metric_of(&ordering, &samples->items[i]) ==
+				    metric_of(&ordering, &samples->items[last->first]);
 
 		if (!same || last->count == SAMPLE_LIMIT || cost > SIZE_LIMIT) {
 			op_vector_push(parts,
@@ -193,5 +207,8 @@ void op_push_part_write(struct op_buffer *out, const struct op_profile *profile,
 	view.recording.start = start + part->earlier * OP_MILLISECOND;
 	view.recording.elapsed = length;
 	view.recording.notices.count = 0;
-	op_pprof_write(out, &view, 1);
+	uint32_t context = view.samples.items[0].context;
+	op_pprof_write(
+		out, &view,
+		op_context_metric(profile, context) ? profile->contexts.items[context].event : 1);
 }

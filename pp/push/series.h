@@ -1,5 +1,5 @@
 // Cuts one interval's profile into the profiles that Pyroscope takes: one for each service and
-// container, or several if it would be too large.
+// container and for each kind of event, or several if it would be too large.
 #pragma once
 
 #include "libop/base/buffer.h"

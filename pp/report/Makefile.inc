@@ -1,4 +1,6 @@
 libpp_a_SOURCES += \
+	pp/report/amount.c \
+	pp/report/amount.h \
 	pp/report/call_graph.c \
 	pp/report/call_graph.h \
 	pp/report/calls.c \
@@ -9,6 +11,8 @@ libpp_a_SOURCES += \
 	pp/report/data_table.h \
 	pp/report/diff.c \
 	pp/report/diff.h \
+	pp/report/event_choice.c \
+	pp/report/event_choice.h \
 	pp/report/figures.c \
 	pp/report/figures.h \
 	pp/report/flat.c \
@@ -50,6 +54,6 @@ bin_PROGRAMS += opreport
 opreport_SOURCES = pp/report/opreport.c
 opreport_LDADD = $(LIBPP)
 dist_man_MANS += doc/man/opreport.1
-check_PROGRAMS += tests/unit/traced_slice
+check_PROGRAMS += tests/unit/traced_slice tests/unit/waiting_slice
 check_PROGRAMS += tests/bench/synthetic_samples tests/bench/synthetic_store
 UNIT_TESTS += tests/unit/groups_test tests/unit/memory_report_test tests/unit/report_test

@@ -8,7 +8,10 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
+#include "pp/model/idle.h"
+#include "pp/model/metrics.h"
 #include "pp/model/native_hiding.h"
+#include "pp/report/event_choice.h"
 #include "pp/report/percent.h"
 #include "pp/report/runtime_advice.h"
 
@@ -28,6 +31,7 @@ static const char **focus_options;
 static const char **ignore_options;
 static int collapse_recursion;
 static int hide_native;
+static int show_idle;
 
 const struct poptOption op_session_options[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &session_dir_option, 0,
@@ -67,6 +71,8 @@ const struct poptOption op_selection_options[] = {
 	  "show frames that repeat in a stack once", NULL },
 	{ "hide-native", 0, POPT_ARG_NONE, &hide_native, 0,
 	  "charge native code to the Python, Java or other such function that called it", NULL },
+	{ "idle", 0, POPT_ARG_NONE, &show_idle, 0,
+	  "in wall time, keep apart the threads that only waited", NULL },
 	OP_DEPENDENT_OPTIONS,
 	OP_SESSION_OPTIONS,
 	POPT_TABLEEND
@@ -198,6 +204,7 @@ static struct op_error *parse_options(struct op_report_input *input, const char 
 	OP_TRY(op_parse_threshold(threshold_option, &input->threshold));
 	OP_TRY(op_spec_parse(&input->spec, words));
 	OP_TRY(op_range_options_apply(&input->spec));
+	input->idle |= show_idle || input->spec.tids.count;
 	return parse_places(input);
 }
 
@@ -307,10 +314,11 @@ static struct op_error *no_samples(const struct op_profile *profile, const char 
 				 op_format_duration(recording->elapsed).text,
 				 op_format_duration(recording->cpu_time).text);
 	return op_error_new(
-		"the recording%s has no samples; %s", op_buffer_as_text(&facts),
+		"the recording%s has no samples; %s%s", op_buffer_as_text(&facts),
 		op_session_lock_holder(session_dir) > 0 ?
 			"the recorder is still running, so wait, or run 'opcontrol --dump'" :
-			"profile a longer run, or sample more often with 'operf -F HZ'");
+			"profile a longer run, or sample more often with 'operf -F HZ'",
+		op_wall_time_would_help(profile) ? "; 'operf --wall' shows where it waited" : "");
 }
 
 static void warn_of_missing_stacks(const struct op_profile *profile)
@@ -337,12 +345,24 @@ static void advise(const struct op_profile *profile)
 		op_cli_say("%s", *sentence);
 }
 
+// Whether wall time may be shown, although the specification does not ask for it.
+static bool needs_idle_detail(const struct op_report_input *input)
+{
+	const struct op_profile *profile = input->profile;
+
+	return !input->idle && !input->spec.events.count &&
+	       op_profile_has_metric(profile, OP_METRIC_WALL) &&
+	       (input->every_event || input->label ||
+		op_event_metric(&profile->events.items[op_default_event(profile)].info));
+}
+
 static struct op_error *load(struct op_report_input *input, unsigned detail)
 {
 	struct op_load_options options = { .session_dir = input->session_dir,
 					   .spec = &input->spec,
 					   .now = op_range_options_now(),
-					   .detail = detail | op_spec_detail(&input->spec),
+					   .detail = detail | op_spec_detail(&input->spec) |
+						     OP_LOAD_CLIPPED,
 					   .time_step = input->time_step,
 					   .root = input->root,
 					   .image_path = &input->image_path };
@@ -350,9 +370,16 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 
 	if (demangle_option)
 		OP_TRY(op_demangle_parse_mode(demangle_option, &demangling));
+	if (!input->idle && op_spec_asks_for_wall(&input->spec))
+		options.detail |= OP_IDLE_DETAIL;
 	if (!session_dir_option && !input->session)
 		announce_directory(input->session_dir);
 	OP_TRY(op_profile_load(&options, &input->profile));
+	if (needs_idle_detail(input) && ~options.detail & OP_IDLE_DETAIL) {
+		op_profile_free(op_take(&input->profile));
+		options.detail |= OP_IDLE_DETAIL;
+		OP_TRY(op_profile_load(&options, &input->profile));
+	}
 	input->profile->demangling = demangling;
 	if (input->by_calls)
 		op_traced_weigh_by_calls(input->profile);
@@ -374,10 +401,25 @@ static struct op_error *select_symbols(struct op_report_input *input)
 			    "whole names, as 'opreport -l' shows them");
 }
 
+static struct op_error *select_events(struct op_report_input *input)
+{
+	OP_TRY(op_select_spec(input->profile, &input->spec));
+	if (input->label)
+		OP_TRY(op_select_labelled(input->profile, input->label));
+	// A label already says which events are meant.
+	if (input->every_event || input->label || input->spec.classes.count)
+		return NULL;
+	op_auto_free char *left_out = op_choose_events(input->profile, &input->spec);
+	if (left_out && !input->compared)
+		op_cli_say("%s", left_out);
+	return NULL;
+}
+
 struct op_error *op_report_input_select(struct op_report_input *input, const char *const *words,
 					unsigned detail)
 {
 	op_auto(op_stack_filter) struct op_stack_filter filter = { 0 };
+	op_auto(op_idle_threads) struct op_idle_threads idle = { 0 };
 
 	OP_TRY(parse_options(input, words));
 	OP_TRY(parse_filter(&filter));
@@ -392,9 +434,11 @@ struct op_error *op_report_input_select(struct op_report_input *input, const cha
 	OP_TRY(load(input, detail));
 	if (input->may_be_empty && !input->profile->samples.count)
 		return NULL;
+	if (!input->idle && op_profile_has_metric(input->profile, OP_METRIC_WALL))
+		op_idle_threads_find(&idle, input->profile);
 	if (hide_native)
 		op_hide_native_frames(input->profile);
-	OP_TRY(op_select_spec(input->profile, &input->spec));
+	OP_TRY(select_events(input));
 	advise(input->profile);
 	if (exclude_dependent)
 		op_select_executables(input->profile);
@@ -412,7 +456,10 @@ struct op_error *op_report_input_select(struct op_report_input *input, const cha
 	if (!input->profile->samples.count)
 		return op_error_new(
 			"no stack passes --focus and --ignore; 'opreport --tree -t 0' shows the names that they are matched against");
-	return op_report_filters_symbols() ? select_symbols(input) : NULL;
+	if (op_report_filters_symbols())
+		OP_TRY(select_symbols(input));
+	op_idle_threads_fold(&idle, input->profile, !input->compared);
+	return NULL;
 }
 
 struct op_error *op_report_input_load(struct op_report_input *input, const char *const *words,

@@ -22,6 +22,8 @@
 	"  GLOB                  either of those\n"                                        \
 	"  comm:GLOBS            the name of the process or of the thread\n"               \
 	"  cgroup:GLOBS          the cgroup's path, container id or systemd unit\n"        \
+	"  state:LIST            wall time that was running, runnable, sleeping or io\n"   \
+	"  class:GLOBS           the class that was allocated or locked\n"                 \
 	"  event:LIST, count:LIST, unit-mask:LIST, cpu:LIST, tgid:LIST, tid:LIST"
 
 #define OP_INCLUDE_OPTIONS(table)                                               \
@@ -55,6 +57,10 @@ struct op_report_input {
 	bool stacks_optional; // no warning if OP_LOAD_STACKS finds none
 	bool may_be_empty; // a recording with no samples is not an error
 	bool keep_all_symbols; // -i and -e remove no samples, and the command applies `symbols`
+	bool every_event; // wall, alloc and lock stay beside the CPU's events, even without event:
+	bool idle; // idle threads are not folded; --idle and tid: set this too
+	bool compared; // it is one side of a comparison, so names must not depend on it
+	const char *label; // if not NULL, only samples with a label of this key are kept
 	bool by_calls; // see op_traced_weigh_by_calls()
 	uint64_t time_step; // as in struct op_load_options
 	bool call_sites; // the `sites` option of op_report_input_tree()

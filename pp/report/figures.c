@@ -1,7 +1,10 @@
 #include "pp/report/figures.h"
 
 #include <inttypes.h>
+#include <math.h>
 
+#include "pp/model/metrics.h"
+#include "pp/report/amount.h"
 #include "pp/report/header.h"
 #include "pp/report/percent.h"
 
@@ -16,6 +19,18 @@ const char *op_unit_title(const struct op_event_info *event)
 	return event->flags & OP_EVENT_SAMPLED ? "samples" : titles[event->unit];
 }
 
+static const struct op_event_info *event_of(const struct op_view *view, size_t column)
+{
+	return &view->profile->events.items[view->columns->list.items[column].event].info;
+}
+
+const char *op_amount_title(const struct op_event_info *event)
+{
+	if (op_event_metric(event))
+		return event->name;
+	return op_display_unit(event) == OP_UNIT_NANOSECONDS ? "time" : op_unit_title(event);
+}
+
 size_t op_add_figure_field(const struct op_view *view, size_t column, enum op_field_kind kind,
 			   const char *title, const char *key)
 {
@@ -23,6 +38,7 @@ size_t op_add_figure_field(const struct op_view *view, size_t column, enum op_fi
 	size_t field = op_table_add_field(view->table, kind, title, key);
 
 	view->table->fields.items[field].column = column;
+	view->table->fields.items[field].unit = op_display_unit(event_of(view, column));
 	view->table->fields.items[field].label = op_table_string(view->table, label);
 	return field;
 }
@@ -35,8 +51,7 @@ void op_add_address_field(const struct op_view *view)
 
 void op_add_figure_fields(const struct op_view *view, size_t column)
 {
-	uint32_t event = view->columns->list.items[column].event;
-	const char *unit = op_unit_title(&view->profile->events.items[event].info);
+	const char *unit = op_amount_title(event_of(view, column));
 	op_auto_free char *running = op_format("cum. %s", unit);
 
 	op_add_figure_field(view, column, OP_FIELD_AMOUNT, unit, "amount");
@@ -114,6 +129,10 @@ static union op_cell make_cell(const struct op_view *view, const struct op_field
 		return (union op_cell){ .percent = share(view, facts, facts->weights, column) };
 	case OP_FIELD_RUNNING_PERCENT:
 		return (union op_cell){ .percent = share(view, facts, facts->running, column) };
+	case OP_FIELD_SHARE:
+		return (union op_cell){ .percent = NAN };
+	case OP_FIELD_OPTIONAL:
+		return (union op_cell){ .amount = OP_ABSENT };
 	case OP_FIELD_ADDRESS:
 		return (union op_cell){ .amount = facts->place.address };
 	case OP_FIELD_LINE:

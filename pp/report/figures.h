@@ -15,6 +15,9 @@ struct op_view {
 // What an event's amounts count: "samples", "count", "ns" or "bytes".
 const char *op_unit_title(const struct op_event_info *event);
 
+// What stands above them in text.
+const char *op_amount_title(const struct op_event_info *event);
+
 // Adds a field that belongs to one of the profile's columns.
 size_t op_add_figure_field(const struct op_view *view, size_t column, enum op_field_kind kind,
 			   const char *title, const char *key);

@@ -3,28 +3,69 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
+#include "pp/model/metrics.h"
 #include "pp/report/flat.h"
+#include "pp/report/percent.h"
 
 struct group_row {
 	const struct op_group *group;
 	uint64_t *weights; // for each column
+	uint64_t states[OP_STATES]; // its wall time in each
 	op_u32_vector functions; // rows of the tally, in its order
 };
 
 // Text has one column for a group's label and its functions' images. Programs get plain fields.
 struct layout {
 	size_t label, name, detail, processes, threads;
+	size_t states; // the first of a share and an amount for each state; 0 if there are none
+	uint32_t wall; // the event
 };
+
+static void add_state_fields(const struct op_view *view, size_t column, struct layout *layout)
+{
+	layout->states = view->table->fields.count;
+	layout->wall = view->columns->list.items[column].event;
+	for (int state = 0; state < OP_STATES; state++) {
+		op_add_figure_field(view, column, OP_FIELD_SHARE, op_state_names[state], NULL);
+		op_add_figure_field(view, column, OP_FIELD_OPTIONAL, NULL, op_state_names[state]);
+	}
+}
+
+static void fill_states(const struct op_view *view, const struct layout *layout,
+			const struct group_row *row, union op_cell *cell)
+{
+	uint64_t all = 0;
+
+	for (int state = 0; state < OP_STATES; state++)
+		op_weight_add(&all, row->states[state]);
+	for (int state = 0; state < OP_STATES && all; state++) {
+		cell++->percent = op_percent(row->states[state], all);
+		cell++->amount = op_profile_amount(view->profile, layout->wall, row->states[state]);
+	}
+}
+
+// Whether the column holds all of the wall time, which the groups do not split by state already.
+static bool splits_by_state(const struct op_view *view, const struct op_group_kind *kind,
+			    size_t column)
+{
+	uint32_t event = view->columns->list.items[column].event;
+
+	return !kind->label && view->columns->axis == OP_AXIS_EVENT &&
+	       op_event_metric(&view->profile->events.items[event].info) == OP_METRIC_WALL;
+}
 
 static struct layout add_fields(const struct op_view *view, const struct op_group_kind *kind,
 				bool functions)
 {
 	struct op_table *table = view->table;
 	op_auto_free char *title = op_format("%s%s", kind->word, functions ? ", image name" : "");
-	struct layout layout;
+	struct layout layout = { 0 };
 
-	for (size_t i = 0; i < view->columns->list.count; i++)
+	for (size_t i = 0; i < view->columns->list.count; i++) {
 		op_add_figure_fields(view, i);
+		if (!layout.states && splits_by_state(view, kind, i))
+			add_state_fields(view, i, &layout);
+	}
 	layout.label =
 		op_table_add_field(table, OP_FIELD_TEXT, op_table_string(table, title), NULL);
 	layout.name = op_table_add_field(table, OP_FIELD_TEXT, NULL, "group");
@@ -49,8 +90,11 @@ static const char *group_label(struct op_table *table, const struct op_group_kin
 		op_buffer_printf(&notes, ", %s %s", kind->detail_key, group->detail);
 	if (group->processes > 1)
 		op_buffer_printf(&notes, ", %" PRIu32 " processes", group->processes);
-	if (group->threads > group->processes)
-		op_buffer_printf(&notes, ", %" PRIu32 " threads", group->threads);
+	if (group->threads > group->processes || (group->threads && group->folded))
+		op_buffer_printf(&notes, ", %" PRIu32 " thread%s", group->threads,
+				 group->threads == 1 ? "" : "s");
+	if (group->threads && group->folded)
+		op_buffer_printf(&notes, " and %" PRIu32 " idle", group->folded);
 	if (!notes.size)
 		return op_table_string(table, group->name);
 	op_auto_free char *label = op_format("%s (%s)", group->name, op_buffer_as_text(&notes) + 2);
@@ -65,7 +109,7 @@ static union op_cell *add_row(const struct op_view *view, const struct layout *l
 	cells[layout->name].text = op_table_string(view->table, group->name);
 	cells[layout->detail].text = op_table_string(view->table, group->detail);
 	cells[layout->processes].amount = group->processes;
-	cells[layout->threads].amount = group->threads;
+	cells[layout->threads].amount = group->threads + group->folded;
 	return cells;
 }
 
@@ -109,10 +153,16 @@ void op_group_table(const struct op_view *view, const struct op_groups *groups, 
 	for (size_t i = 0; i < count; i++)
 		rows[i] = (struct group_row){ .group = &groups->list.items[i],
 					      .weights = weights + i * columns };
-	op_vector_each(sample, &view->profile->samples)
-		op_weight_add(&rows[groups->of_context.items[sample->context]]
-				       .weights[op_sample_column(view->columns, sample)],
+	op_vector_each(sample, &view->profile->samples) {
+		struct group_row *row = &rows[groups->of_context.items[sample->context]];
+		enum op_state state = op_context_state(view->profile, sample->context);
+
+		op_weight_add(&row->weights[op_sample_column(view->columns, sample)],
 			      sample->weight);
+		if (state < OP_STATES &&
+		    view->profile->contexts.items[sample->context].event == layout.wall)
+			op_weight_add(&row->states[state], sample->weight);
+	}
 	// Groups take the place of applications.
 	options.merge_libraries = true;
 	options.group_of_context = groups->of_context.items;
@@ -130,6 +180,8 @@ void op_group_table(const struct op_view *view, const struct op_groups *groups, 
 
 			cells[layout.label].text =
 				group_label(view->table, groups->kind, row->group);
+			if (layout.states)
+				fill_states(view, &layout, row, cells + layout.states);
 			// A group has no source, where a function's would be unknown.
 			if (functions && options.source_lines)
 				cells[layout.threads + 1].text = "";

@@ -5,6 +5,8 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "pp/model/metrics.h"
+#include "pp/report/amount.h"
 #include "pp/report/percent.h"
 #include "pp/report/quality.h"
 
@@ -38,9 +40,34 @@ static char *describe_cpu(const struct op_profile *profile)
 			   op_format("CPU: %s", name);
 }
 
+static char *describe_metric(const struct op_profile *profile, uint32_t id)
+{
+	const struct op_event_info *event = &profile->events.items[id].info;
+	op_auto(op_buffer) struct op_buffer text = { 0 };
+	uint64_t states[OP_STATES + 1] = { 0 };
+	uint64_t all = 0;
+
+	op_vector_each(sample, &profile->samples) {
+		if (profile->contexts.items[sample->context].event != id)
+			continue;
+		op_weight_add(&all, sample->weight);
+		op_weight_add(&states[op_context_state(profile, sample->context)], sample->weight);
+	}
+	op_buffer_printf(&text, "Measured %s (%s): %s", event->name, event->description,
+			 op_format_amount(event->unit, op_profile_amount(profile, id, all)).text);
+	for (int state = 0; state < OP_STATES; state++)
+		if (states[state])
+			op_buffer_printf(&text, ", %.1f%% %s", op_percent(states[state], all),
+					 op_state_names[state]);
+	return op_strdup(op_buffer_as_text(&text));
+}
+
 static char *describe_event(const struct op_profile *profile, uint32_t id)
 {
 	const struct op_event_info *event = &profile->events.items[id].info;
+
+	if (op_event_metric(event))
+		return describe_metric(profile, id);
 
 	if (event->flags & OP_EVENT_TRACED)
 		return op_format("Traced %" PRIu64 " calls",
@@ -52,10 +79,25 @@ static char *describe_event(const struct op_profile *profile, uint32_t id)
 			 op_profile_period(profile, id));
 }
 
-static char *describe_times(const struct op_profile *profile)
+// Samples of different metrics make no sum, so those that the report leaves out do not count.
+static uint64_t count_samples(const struct op_profile *profile, const struct op_columns *columns)
+{
+	unsigned shown = 0;
+	uint64_t count = 0;
+
+	op_vector_each(column, &columns->list)
+		shown |= 1U << op_event_metric(&profile->events.items[column->event].info);
+	op_vector_each(event, &profile->events)
+		if (!(event->info.flags & OP_EVENT_TRACED) &&
+		    shown & 1U << op_event_metric(&event->info))
+			op_weight_add(&count, event->count);
+	return op_traced_amount(profile, count);
+}
+
+static char *describe_times(const struct op_profile *profile, const struct op_columns *columns)
 {
 	const struct op_recording *recording = &profile->recording;
-	uint64_t samples = op_profile_sample_count(profile);
+	uint64_t samples = count_samples(profile, columns);
 
 	if (!samples && profile->traced.functions.count)
 		return op_format("Elapsed %s", op_format_duration(recording->elapsed).text);
@@ -81,14 +123,12 @@ char *op_describe_range(const struct op_recording *recording)
 
 static char *describe_filter(const struct op_profile *profile)
 {
-	uint64_t kept = 0;
-	uint64_t all = profile->filtered_count;
+	double kept = 0;
 
 	op_vector_each(sample, &profile->samples)
-		op_weight_add(&kept, sample->count);
-	op_weight_add(&all, kept);
+		kept += op_sample_worth(profile, sample);
 	return op_format("Filters kept %.2f%% of the samples; percentages are of those",
-			 op_percent(kept, all));
+			 100 * kept / (kept + profile->filtered));
 }
 
 static struct op_quantity describe_value(const struct op_columns *columns, size_t column)
@@ -112,8 +152,8 @@ void op_header_lines(const struct op_profile *profile, const struct op_columns *
 	if (op_range_is_set(profile->recording.range))
 		add_line(lines, op_describe_range(&profile->recording));
 	if (profile->recording.measured)
-		add_line(lines, describe_times(profile));
-	if (profile->filtered_count)
+		add_line(lines, describe_times(profile, columns));
+	if (profile->filtered > 0)
 		add_line(lines, describe_filter(profile));
 	char *stacks = op_describe_stacks(profile);
 	if (stacks)
@@ -131,6 +171,8 @@ char *op_column_label(const struct op_profile *profile, const struct op_columns 
 	if (columns->axis != OP_AXIS_EVENT)
 		return op_format("%s:%s", axes[columns->axis].label,
 				 describe_value(columns, column).text);
+	if (op_event_metric(&profile->events.items[event].info))
+		return op_strdup(profile->events.items[event].info.name);
 	return op_format("%s:%" PRIu64, profile->events.items[event].info.name,
 			 op_profile_period(profile, event));
 }

@@ -10,6 +10,7 @@
 #include "pp/report/command.h"
 #include "pp/report/data_table.h"
 #include "pp/report/diff.h"
+#include "pp/report/event_choice.h"
 #include "pp/report/flat.h"
 #include "pp/report/grouped.h"
 #include "pp/report/header.h"
@@ -61,7 +62,8 @@ static const struct poptOption options[] = {
 	{ "inverted", 0, POPT_ARG_NONE, &inverted, 0,
 	  "show the tree from the running functions up to their callers", NULL },
 	{ "by", 0, POPT_ARG_STRING, &group_word, 0,
-	  "list each cgroup, process or thread; with -l, its functions too", "GROUP" },
+	  "list each cgroup, process, thread, state or class; with -l, its functions too",
+	  "GROUP" },
 	{ "memory", 0, POPT_ARG_NONE, &memory, 0,
 	  "summarise the memory trace; with -d, its regions and threads too", NULL },
 	{ "calls", 0, POPT_ARG_NONE, &traced_calls, 0,
@@ -241,7 +243,7 @@ static struct op_error *parse_grouping(bool comparing)
 		return NULL;
 	if (comparing || tree || call_graph || details || show_address)
 		return op_error_new(
-			"--by does not go with -c, -d, -w, --tree or a comparison; select one group with cgroup:, tgid: or comm: instead");
+			"--by does not go with -c, -d, -w, --tree or a comparison; select one group with cgroup:, tgid:, comm:, state: or class: instead");
 	if (sort_options && !symbols)
 		return op_error_new(
 			"--sort orders the functions within each group; add --symbols (-l)");
@@ -305,6 +307,7 @@ static struct op_error *load(struct op_report_input *input, const char *const *w
 	if (group_kind) {
 		detail |= OP_LOAD_THREADS | group_kind->load;
 		input->merge = OP_MERGE_TGID | OP_MERGE_TID;
+		input->label = group_kind->label;
 	}
 	return op_report_input_load(input, words, detail);
 }
@@ -325,6 +328,7 @@ static struct op_error *run(const char *const *words)
 	OP_TRY(parse_grouping(comparing));
 	OP_TRY(check_options(comparing));
 	OP_TRY(parse_view(&view));
+	first.compared = input.compared = comparing;
 	if (comparing)
 		OP_TRY(load(&first, sides.first.items, &view.order));
 	OP_TRY(load(&input, comparing ? sides.second.items : words, &view.order));
@@ -347,6 +351,9 @@ static struct op_error *run(const char *const *words)
 	else
 		add_flat(&report, &input, &view);
 	OP_TRY(op_report_write(output_file, &report));
+	if (!no_header && format == TEXT && op_wall_time_would_help(input.profile))
+		op_cli_say(
+			"the program was off the CPU for most of the time, which this report leaves out; 'operf --wall' shows where it waited");
 	if (tree || call_graph || no_header || format != TEXT)
 		return NULL;
 	if (input.profile->traced.functions.count)

@@ -2,16 +2,18 @@
 
 #include "libop/base/text.h"
 #include "pp/model/call_tree.h"
-#include "pp/report/percent.h"
+#include "pp/model/metrics.h"
 
 enum { TOP_FUNCTIONS = 5 };
 enum code_class { NAMED, INTERPRETED, INTERPRETED_UNNAMED, UNNAMED, CLASS_COUNT };
 
+// Sums of op_sample_worth().
 struct counts {
-	uint64_t all;
-	uint64_t cut;
-	uint64_t ends[OP_END_COUNT];
-	uint64_t classes[CLASS_COUNT];
+	double all;
+	double stacks;
+	double cut;
+	double ends[OP_END_COUNT];
+	double classes[CLASS_COUNT];
 };
 
 static enum code_class classify(const struct op_profile *profile, uint32_t id)
@@ -32,22 +34,25 @@ static struct counts count(const struct op_profile *profile)
 	struct counts counts = { 0 };
 
 	op_vector_each(sample, &profile->samples) {
-		enum op_stack_end end = profile->contexts.items[sample->context].end;
+		const struct op_profile_context *context =
+			&profile->contexts.items[sample->context];
+		double worth = op_sample_worth(profile, sample);
 
-		op_weight_add(&counts.all, sample->count);
-		op_weight_add(&counts.cut, op_stack_is_cut(end) ? sample->count : 0);
-		op_weight_add(&counts.ends[end], sample->count);
-		op_weight_add(
-			&counts.classes[classify(profile, op_sample_leaf(profile, sample)->symbol)],
-			sample->count);
+		if (profile->threads.items[context->thread].folded)
+			continue;
+		counts.all += worth;
+		counts.stacks += context->end == OP_END_LEAF_ONLY ? 0 : worth;
+		counts.cut += op_stack_is_cut(context->end) ? worth : 0;
+		counts.ends[context->end] += worth;
+		counts.classes[classify(profile, op_sample_leaf(profile, sample)->symbol)] += worth;
 	}
 	return counts;
 }
 
 // Never rounds to all or none.
-static double tenths(uint64_t part, uint64_t whole)
+static double tenths(double part, double whole)
 {
-	double percent = op_percent(part, whole);
+	double percent = 100 * part / whole;
 
 	return part && part < whole ? OP_MAX(0.1, OP_MIN(percent, 99.9)) : percent;
 }
@@ -55,7 +60,7 @@ static double tenths(uint64_t part, uint64_t whole)
 char *op_describe_stacks(const struct op_profile *profile)
 {
 	struct counts counts = count(profile);
-	uint64_t stacks = counts.all - counts.ends[OP_END_LEAF_ONLY];
+	double stacks = counts.stacks;
 	op_auto(op_buffer) struct op_buffer text = { 0 };
 
 	if (!stacks)
@@ -70,11 +75,11 @@ char *op_describe_stacks(const struct op_profile *profile)
 	return op_strdup(op_buffer_as_text(&text));
 }
 
-static void add_share(struct op_buffer *out, const struct op_profile *profile, uint64_t part,
-		      uint64_t whole, const char *name, const char *meaning)
+static void add_share(struct op_buffer *out, const struct op_profile *profile, double part,
+		      double whole, const char *name, const char *meaning)
 {
 	op_buffer_printf(out, "  %-19s %9.0f %6.2f%%  %s\n", name,
-			 (double)part / (double)profile->denominator, op_percent(part, whole),
+			 part / (double)profile->denominator, whole ? 100 * part / whole : 0,
 			 meaning);
 }
 
@@ -119,8 +124,8 @@ static bool is_library(const struct op_profile *profile, const struct op_profile
 }
 
 struct hot_function {
-	uint64_t count;
-	uint64_t as_library;
+	double count;
+	double as_library;
 };
 
 static int hottest_first(const void *left, const void *right)
@@ -139,15 +144,15 @@ bool op_libraries_dominate(const struct op_profile *profile)
 		struct hot_function *function =
 			&functions.items[op_sample_function(profile, sample, false)];
 
-		op_weight_add(&function->count, sample->count);
+		function->count += op_sample_worth(profile, sample);
 		if (profile->contexts.items[sample->context].end != OP_END_LEAF_ONLY &&
 		    is_library(profile, sample))
-			op_weight_add(&function->as_library, sample->count);
+			function->as_library += op_sample_worth(profile, sample);
 	}
 	op_vector_sort(&functions, hottest_first);
 	for (size_t i = 0; i < TOP_FUNCTIONS; i++) {
-		op_weight_add(&top.count, functions.items[i].count);
-		op_weight_add(&top.as_library, functions.items[i].as_library);
+		top.count += functions.items[i].count;
+		top.as_library += functions.items[i].as_library;
 	}
 	return top.as_library > top.count / 2;
 }

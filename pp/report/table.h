@@ -5,6 +5,7 @@
 #include <stdbool.h>
 
 #include "libop/base/intern.h"
+#include "libop/session/info.h"
 
 #define OP_ABSENT UINT64_MAX
 
@@ -20,6 +21,7 @@ enum op_field_kind {
 	OP_FIELD_PERCENT,
 	OP_FIELD_RUNNING_PERCENT,
 	OP_FIELD_CHANGE,
+	OP_FIELD_SHARE, // to one decimal place, in text alone; NAN if it does not apply
 	// These hold text, which is "" if unknown.
 	OP_FIELD_TEXT, // any other
 	OP_FIELD_SOURCE, // "FILE:LINE"
@@ -46,6 +48,7 @@ struct op_field {
 	// For figures, which of the profile's columns they belong to. One column's stand together.
 	const char *label; // NULL for other fields
 	size_t column;
+	enum op_unit unit; // in which text shows an amount
 };
 
 // The field's kind says which member holds.

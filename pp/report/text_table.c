@@ -1,8 +1,10 @@
 #include "pp/report/text_table.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "libop/base/text.h"
+#include "pp/report/amount.h"
 #include "pp/report/percent.h"
 
 enum { LABEL_WIDTH = 17 };
@@ -13,6 +15,7 @@ static const size_t widths[] = {
 	[OP_FIELD_NUMBER] = 9,	[OP_FIELD_PERCENT] = 9,		[OP_FIELD_RUNNING_PERCENT] = 11,
 	[OP_FIELD_CHANGE] = 10, [OP_FIELD_TEXT] = 25,		[OP_FIELD_SOURCE] = 28,
 	[OP_FIELD_IMAGE] = 25,	[OP_FIELD_APPLICATION] = 25,	[OP_FIELD_SYMBOL] = 0,
+	[OP_FIELD_SHARE] = 9,
 };
 
 struct listing {
@@ -47,14 +50,24 @@ static size_t characters_since(const struct op_buffer *text, size_t start)
 	return count;
 }
 
-static void add_cell(const struct listing *listing, enum op_field_kind kind, union op_cell cell)
+static void add_share(struct op_buffer *out, double percent)
+{
+	if (!isnan(percent))
+		op_buffer_printf(out, "%5.1f%%", percent);
+}
+
+static void add_cell(const struct listing *listing, const struct op_field *field,
+		     union op_cell cell)
 {
 	struct op_buffer *out = listing->out;
+	enum op_field_kind kind = field->kind;
 
 	if (op_field_holds_text(kind))
 		op_append_printable(out, cell.text);
 	else if (kind == OP_FIELD_CHANGE)
 		op_buffer_text(out, op_format_change(cell.percent).text);
+	else if (kind == OP_FIELD_SHARE)
+		add_share(out, cell.percent);
 	else if (op_field_holds_percent(kind))
 		op_buffer_text(out, op_format_percent(cell.percent).text);
 	else if (kind == OP_FIELD_OPTIONAL && cell.amount == OP_ABSENT)
@@ -62,7 +75,7 @@ static void add_cell(const struct listing *listing, enum op_field_kind kind, uni
 	else if (kind == OP_FIELD_ADDRESS)
 		op_buffer_printf(out, "%0*" PRIx64, listing->address_digits, cell.amount);
 	else
-		op_buffer_printf(out, "%" PRIu64, cell.amount);
+		op_buffer_text(out, op_format_amount(field->unit, cell.amount).text);
 }
 
 // With no cells, this gives the titles.
@@ -79,7 +92,7 @@ static void add_listing_line(const struct listing *listing, const union op_cell 
 		op_buffer_printf(out, "%*s", (int)gap, "");
 		size_t start = out->size;
 		if (cells)
-			add_cell(listing, field->kind, cells[field - table->fields.items]);
+			add_cell(listing, field, cells[field - table->fields.items]);
 		else
 			op_buffer_text(out, field->title);
 		size_t used = characters_since(out, start);
@@ -104,7 +117,7 @@ void op_text_fitted(struct op_buffer *out, const struct op_table *table, bool he
 
 		for (size_t row = 0; row < table->depths.count; row++) {
 			op_buffer_clear(&cell);
-			add_cell(&listing, field->kind, op_table_row(table, row)[i]);
+			add_cell(&listing, field, op_table_row(table, row)[i]);
 			fitted[i] = OP_MAX(fitted[i], characters_since(&cell, 0));
 		}
 		fitted[i] = OP_MAX(fitted[i], strlen(field->title ?: "")) + 2;
@@ -210,7 +223,8 @@ static void add_summary_line(struct op_buffer *out, const struct op_table *table
 	op_buffer_text(out, part ? "\t" : "");
 	op_vector_each(field, &table->fields) {
 		if (field->kind == OP_FIELD_AMOUNT)
-			op_buffer_printf(out, "%9" PRIu64 " ", cell->amount);
+			op_buffer_printf(out, "%9s ",
+					 op_format_amount(field->unit, cell->amount).text);
 		else if (field->kind == OP_FIELD_PERCENT)
 			op_buffer_printf(out, "%s ", op_format_percent(cell->percent).text);
 		else if (field->kind == (part ? OP_FIELD_IMAGE : OP_FIELD_APPLICATION))

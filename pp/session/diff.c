@@ -5,6 +5,8 @@
 #include "libop/base/text.h"
 #include "pp/compare/comparison.h"
 #include "pp/export/folded.h"
+#include "pp/model/metrics.h"
+#include "pp/report/amount.h"
 #include "pp/report/figures.h"
 #include "pp/report/percent.h"
 #include "pp/session/shared.h"
@@ -42,6 +44,7 @@ struct diff {
 	uint32_t events[OP_SIDES];
 	struct op_comparison comparison;
 	double unit; // the weight that is shown as 1
+	enum op_unit shown_unit;
 	struct op_buffer out;
 };
 
@@ -67,6 +70,7 @@ static void choose_unit(struct diff *diff)
 	struct op_event_info *after = event_of(diff, OP_AFTER);
 
 	diff->unit = (double)before->period;
+	diff->shown_unit = op_event_metric(before) ? before->unit : OP_UNIT_COUNT;
 	if (before->flags & after->flags & OP_EVENT_SAMPLED && before->period &&
 	    before->period == after->period)
 		return;
@@ -179,8 +183,10 @@ static void fill_table(const struct diff *diff, struct op_table *table)
 
 	for (size_t i = 0; diff->comparison.traced && i < OP_LENGTH(call_fields); i++)
 		op_vector_push(&table->fields, call_fields[i]);
-	for (size_t i = 0; i < OP_LENGTH(fields); i++)
+	for (size_t i = 0; i < OP_LENGTH(fields); i++) {
 		op_vector_push(&table->fields, fields[i]);
+		op_vector_last(&table->fields).unit = diff->shown_unit;
+	}
 	op_vector_each(function, &diff->comparison.functions) {
 		if (!is_shown(diff, function))
 			continue;
@@ -200,13 +206,15 @@ static void add_text_heading(struct diff *diff)
 	const struct op_event_info *event = event_of(diff, OP_BEFORE);
 
 	op_append_printable(&diff->out, event->name);
-	op_buffer_printf(&diff->out,
-			 ", in %s: %" PRIu64 " before, %" PRIu64 " after (%+.2f%%, %s)\n",
-			 op_unit_title(event), amount_of(diff, whole, OP_BEFORE),
-			 amount_of(diff, whole, OP_AFTER), op_change_percent(whole),
-			 whole->significant	 ? verdict_of(whole) :
-			 diff->comparison.traced ? "not tested" :
-						   "within noise");
+	if (diff->shown_unit == OP_UNIT_COUNT)
+		op_buffer_printf(&diff->out, ", in %s", op_unit_title(event));
+	op_buffer_printf(&diff->out, ": %s before, %s after (%+.2f%%, %s)\n",
+			 op_format_amount(diff->shown_unit, amount_of(diff, whole, OP_BEFORE)).text,
+			 op_format_amount(diff->shown_unit, amount_of(diff, whole, OP_AFTER)).text,
+			 op_change_percent(whole),
+			 whole->significant				      ? verdict_of(whole) :
+			 diff->comparison.traced || diff->comparison.untested ? "not tested" :
+										"within noise");
 	if (normalize || reference_name)
 		op_buffer_printf(&diff->out, "The figures after are multiplied by %.6g.\n",
 				 diff->comparison.scale);
@@ -217,6 +225,10 @@ static void add_text_heading(struct diff *diff)
 		op_buffer_text(
 			&diff->out,
 			"Calls are exact and never scaled, and every change in them is marked.\nTimes vary from run to run, and are not marked.\n");
+	else if (diff->comparison.untested)
+		op_buffer_text(
+			&diff->out,
+			"Nothing is marked: waits vary in length, so the test for sampling noise does not apply.\n");
 	else
 		op_buffer_printf(
 			&diff->out,
@@ -232,7 +244,11 @@ static void add_json_heading(const struct diff *diff, struct op_json *json)
 	op_table_begin_json(json, "diff");
 	op_json_string(op_json_key(json, "event"), event_of(diff, OP_BEFORE)->name);
 	op_json_string(op_json_key(json, "unit"), op_unit_title(event_of(diff, OP_BEFORE)));
-	op_json_double(op_json_key(json, "false_alarm_rate"), OP_FALSE_ALARM_RATE);
+	op_json_key(json, "false_alarm_rate");
+	if (diff->comparison.untested)
+		op_json_null(json);
+	else
+		op_json_double(json, OP_FALSE_ALARM_RATE);
 	op_json_double(op_json_key(json, "scale"), diff->comparison.scale);
 	op_json_unsigned(op_json_key(json, "before"), amount_of(diff, whole, OP_BEFORE));
 	op_json_unsigned(op_json_key(json, "after"), amount_of(diff, whole, OP_AFTER));
@@ -347,6 +363,10 @@ static struct op_error *run_diff(const char *const *words, bool *regressed)
 		return op_error_new("--normalize and --relative-to both set the scale; give one");
 	OP_TRY(load(&diff, words, inlined || folded));
 	OP_TRY(compare(&diff));
+	if (fail_above && diff.comparison.untested)
+		return op_error_new(
+			"--fail-above needs the test for sampling noise, which does not apply to %s; set a limit of your own on the figures of --format=json",
+			event_of(&diff, OP_BEFORE)->name);
 	if (folded)
 		write_folded(&diff);
 	else

@@ -49,7 +49,7 @@ struct op_error *op_select_input(struct op_report_input *input, const char *word
 				op_report_session_dir_option() ?: op_session_dir_option));
 	input->session_dir = op_take(&session.session_dir);
 	input->session = op_take(&session.name);
-	input->stacks_optional = true;
+	input->stacks_optional = input->compared = true;
 	return op_error_context(op_report_input_select(input, specification, detail), "%s", word);
 }
 

@@ -1,5 +1,6 @@
 // The page's heading, its choices, and what the reader should know of the profile's quality.
-import { byId, element } from "./dom.js";
+import { THREAD_STATES } from "./data.js";
+import { byId, element, legendEntry } from "./dom.js";
 import { formatAmount, formatMoment, formatShare } from "./format.js";
 import { chosenContexts } from "./selection.js";
 
@@ -34,7 +35,7 @@ export class Controls {
   }
 
   /**
-   * @param {"event" | "cgroup" | "process" | "thread"} key
+   * @param {"event" | "cgroup" | "process" | "thread" | "threadState"} key
    * @param {[value: string | number, label: string][]} options
    * @param {[value: string | number, label: string] | null} all
    * @param {Partial<import("./state.js").State>} reset the narrower choices
@@ -71,13 +72,17 @@ export class Controls {
       return [...amounts].sort((a, b) => b[1] - a[1]).map(([id]) => id);
     };
     const cgroups = [...new Set(processes.map(({ cgroup }) => cgroup))].filter(Boolean).sort();
-    this.fill("event", events.map(({ name }, i) => [i, name]), null, {});
+    this.fill("event", events.map(({ name }, i) => [i, name]), null, { threadState: "" });
     this.fill("cgroup", cgroups.map((name) => [name, name]), ["", "All"],
       { process: -1, thread: -1 });
     this.fill("process", busiest("process").map((id) => [id, profile.processLabel(id)]),
       [-1, "All"], { thread: -1 });
     this.fill("thread", busiest("thread").map((id) => [id, profile.threadLabel(id)]),
       [-1, "All"], {});
+    const states = THREAD_STATES.filter((name) =>
+      contexts.some((context) => context.event === state.event && context.state === name));
+    this.fill("threadState", states.map((name) => [name, name]), ["", "All"], {});
+    byId("states").replaceChildren(...states.map((name) => legendEntry(name, name)));
   }
 
   /** @param {import("./selection.js").Selected} selected */

@@ -58,6 +58,8 @@
 
 /** @type {Category[]} */
 export const CATEGORIES = ["java", "inlined", "interpreted", "native", "kernel", "other"];
+/** In the order in which the timeline stacks them. */
+export const THREAD_STATES = ["running", "runnable", "io", "sleeping"];
 
 export class Profile {
   /** @param {Data} data */

@@ -12,6 +12,7 @@ import { chosenContexts } from "./selection.js";
  */
 
 const LANE_LIMIT = 6;
+const SLEEP_WORTH = 1e-6;
 const MEMORY_LANE_LIMIT = 3;
 
 /**
@@ -34,8 +35,10 @@ export function activityLanes(profile, state, bucketsPerColumn) {
   /** @type {Map<number, number>} */
   const amounts = new Map();
   samples.context.forEach((context, i) => {
-    if (chosen[context])
-      amounts.set(ownerOf[context], (amounts.get(ownerOf[context]) ?? 0) + samples.amount[i]);
+    if (!chosen[context]) return;
+    // Threads that live equally long have equal wall time, so sleep counts only to break ties.
+    const worth = contexts[context].state === "sleeping" ? SLEEP_WORTH : 1;
+    amounts.set(ownerOf[context], (amounts.get(ownerOf[context]) ?? 0) + worth * samples.amount[i]);
   });
   const owners = [...amounts].sort((a, b) => b[1] - a[1]).slice(0, LANE_LIMIT)
     .map(([owner]) => owner);

@@ -4,7 +4,7 @@ import { Controls } from "./controls.js";
 import { unpackProfile } from "./data.js";
 import { byId } from "./dom.js";
 import { FlameView } from "./flame.js";
-import { Selected } from "./selection.js";
+import { keyOfChoices, Selected } from "./selection.js";
 import { Store } from "./state.js";
 import { TableView } from "./table.js";
 import { TimelineView } from "./timeline.js";
@@ -46,7 +46,7 @@ class Viewer {
 
   select() {
     const { state } = this.store;
-    const choicesKey = JSON.stringify([state.event, state.cgroup, state.process, state.thread]);
+    const choicesKey = keyOfChoices(state);
     const rangeKey = `${state.from} ${state.to}`;
     if (choicesKey !== this.choicesKey) this.controls.showChoices();
     if (!this.selected || choicesKey !== this.choicesKey || rangeKey !== this.rangeKey)

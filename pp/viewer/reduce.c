@@ -54,6 +54,39 @@ static void merge_samples(struct op_page_tables *tables)
 	tables->samples.count = count;
 }
 
+static void share_out(struct op_page_tables *tables, size_t index)
+{
+	struct op_page_sample part = tables->samples.items[index];
+	double end = (double)part.time;
+	double start = OP_MAX(end - part.stretch, 0);
+	double rate = part.amount / (end - start);
+
+	// What is left over stays in the sample's own step, so the total is unchanged.
+	for (part.time = (uint64_t)start / tables->step * tables->step;
+	     (double)(part.time + tables->step) < end; part.time += tables->step) {
+		part.amount = rate * ((double)(part.time + tables->step) -
+				      OP_MAX(start, (double)part.time));
+		tables->samples.items[index].amount -= part.amount;
+		op_vector_push(&tables->samples, part);
+	}
+	tables->samples.items[index].time = part.time;
+}
+
+// Divides each wall sample among the steps that it covers, first widening those if need be.
+static void spread_stretches(struct op_page_tables *tables, size_t most)
+{
+	size_t count = tables->samples.count;
+	double total = 0;
+
+	op_vector_each(sample, &tables->samples)
+		total += OP_MIN(sample->stretch, (double)sample->time);
+	while (total / (double)tables->step > (double)most && tables->step < tables->length)
+		tables->step = round_step(tables->step + 1);
+	for (size_t i = 0; i < count; i++)
+		if (tables->samples.items[i].time && tables->samples.items[i].stretch > 0)
+			share_out(tables, i);
+}
+
 static const struct op_page_context *context_of(const struct op_page_tables *tables,
 						const struct op_page_sample *sample)
 {
@@ -225,6 +258,8 @@ void op_page_reduce(struct op_page_tables *tables, struct op_page_limits limits)
 		tables->step = round_step(OP_MAX(least, tables->step));
 	}
 	uint64_t step = tables->step;
+	if (step)
+		spread_stretches(tables, limits.samples);
 	if (nodes > limits.nodes)
 		fold_nodes(tables, limits.nodes);
 	if (threads > limits.threads)

@@ -4,18 +4,27 @@
 /** @typedef {import("./state.js").State} State */
 
 /**
- * For each context, whether it passes the choices of event, cgroup, process and thread.
+ * For each context, whether it passes the choices of event, cgroup, process, thread and state.
  * @param {Profile} profile
- * @param {Pick<State, "event" | "cgroup" | "process" | "thread">} choices
+ * @param {Pick<State, "event" | "cgroup" | "process" | "thread" | "threadState">} choices
  */
 export function chosenContexts({ data }, choices) {
-  return data.contexts.map(({ event, thread }) => {
+  return data.contexts.map(({ event, thread, state }) => {
     const process = data.threads[thread].process;
     return event === choices.event &&
+      (!choices.threadState || state === choices.threadState) &&
       (choices.thread < 0 || thread === choices.thread) &&
       (choices.process < 0 || process === choices.process) &&
       (!choices.cgroup || data.processes[process].cgroup === choices.cgroup);
   });
+}
+
+/**
+ * Changes whenever chosenContexts() would.
+ * @param {State} state
+ */
+export function keyOfChoices({ event, cgroup, process, thread, threadState }) {
+  return JSON.stringify([event, cgroup, process, thread, threadState]);
 }
 
 /** The sums of one profile, or of one side of a comparison. */

@@ -8,6 +8,7 @@ const DEFAULT_STATE = {
   cgroup: "",
   process: -1,
   thread: -1,
+  threadState: "",
   from: 0, // time buckets; an empty range is the whole recording
   to: 0,
   inverted: 0,
@@ -35,7 +36,7 @@ export class Store {
 
   /** Anyone may have typed the fragment, so what does not fit this profile is dropped. */
   read() {
-    const { events, processes, threads, functions, buckets } = this.data;
+    const { events, contexts, processes, threads, functions, buckets } = this.data;
     /** @type {Record<string, number>} */
     const limits = {
       event: events.length,
@@ -47,7 +48,11 @@ export class Store {
       inverted: 2,
     };
     /** @type {Record<string, string[] | undefined>} */
-    const words = { theme: ["light", "dark"], cgroup: processes.map(({ cgroup }) => cgroup) };
+    const words = {
+      theme: ["light", "dark"],
+      cgroup: processes.map(({ cgroup }) => cgroup),
+      threadState: contexts.map(({ state }) => state),
+    };
     /** @type {Record<string, string | number>} */
     const state = { ...DEFAULT_STATE };
     for (const [key, text] of new URLSearchParams(location.hash.slice(1))) {

@@ -5,6 +5,7 @@
 #include "pp/model/build.h"
 #include "pp/model/call_tree.h"
 #include "pp/model/function_names.h"
+#include "pp/model/metrics.h"
 
 // Translates one side.
 struct reader {
@@ -78,14 +79,6 @@ uint32_t op_page_add_process(struct op_page_tables *tables, const struct op_page
 			   info->id.tgid, process);
 }
 
-static const char *state_of(const struct op_profile *profile, uint32_t labels)
-{
-	for (; labels; labels = profile->labels.items[labels].next)
-		if (op_equal(profile->labels.items[labels].label.key, "state"))
-			return profile->labels.items[labels].label.value;
-	return "";
-}
-
 static uint32_t add_context(struct reader *reader, const struct op_profile_context *context)
 {
 	struct op_page_tables *tables = reader->tables;
@@ -98,9 +91,13 @@ static uint32_t add_context(struct reader *reader, const struct op_profile_conte
 	uint32_t id = op_page_add(&tables->threads, op_page_thread, keep(tables, name),
 				  reader->page->side_count > 1 ? 0 : thread->info.tid, process);
 
+	// The page has a colour for these states alone, and an import may bring any word.
+	enum op_state state = op_state_named(op_context_label(profile, context, OP_LABEL_STATE));
+
 	return op_page_add(&tables->contexts, op_page_context,
-			   keep(tables, state_of(profile, context->labels)), reader->side,
-			   add_event(reader, context->event), id, op_stack_is_cut(context->end));
+			   keep(tables, state < OP_STATES ? op_state_names[state] : ""),
+			   reader->side, add_event(reader, context->event), id,
+			   op_stack_is_cut(context->end));
 }
 
 static uint32_t add_function(struct reader *reader, uint32_t id)
@@ -148,6 +145,15 @@ static void include_time(uint64_t time, uint64_t *first, uint64_t *last)
 	*last = OP_MAX(*last, time);
 }
 
+// How long before its time a sample began.
+static uint64_t stretch_of(const struct op_profile *profile, const struct op_profile_sample *sample)
+{
+	if (op_context_metric(profile, sample->context) != OP_METRIC_WALL)
+		return 0;
+	return OP_MIN(sample->weight / profile->denominator,
+		      sample->time - OP_MIN(sample->time, profile->recording.start));
+}
+
 static void measure_time(struct reader *reader)
 {
 	struct op_page_tables *tables = reader->tables;
@@ -156,12 +162,16 @@ static void measure_time(struct reader *reader)
 	uint64_t last = 0;
 	uint64_t grain = 0;
 
-	op_vector_each(sample, &profile->samples)
+	op_vector_each(sample, &profile->samples) {
 		include_time(sample->time, &first, &last);
+		include_time(sample->time - stretch_of(profile, sample), &first, &last);
+	}
 	// Buckets that are finer than the recording's own would be empty by turns.
 	op_vector_each(sample, &profile->samples)
 		if (sample->time)
-			grain = op_greatest_common_divisor(sample->time - first, grain);
+			grain = op_greatest_common_divisor(
+				stretch_of(profile, sample) ? OP_MILLISECOND : sample->time - first,
+				grain);
 	if (reader->page->side_count == 1 && profile->memory.tracks.count) {
 		include_time(profile->memory.start, &first, &last);
 		include_time(profile->memory.end, &first, &last);
@@ -200,6 +210,7 @@ static void add_samples(struct reader *reader, const struct op_call_tree *tree,
 			.place = place_of ? place_of[profile->nodes.items[sample->node].location] :
 					    0,
 			.time = op_page_time(tables, sample->time),
+			.stretch = (double)stretch_of(profile, sample) / OP_MILLISECOND,
 			.amount = (double)sample->weight / (double)profile->denominator / unit,
 		};
 

@@ -56,6 +56,7 @@ struct op_page_sample {
 	uint32_t node;
 	uint32_t place; // or 0
 	uint64_t time; // in milliseconds from its side's start
+	double stretch; // wall time: the milliseconds up to `time` that it stands for
 	double amount;
 };
 

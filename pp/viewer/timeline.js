@@ -1,7 +1,9 @@
 // The timeline. Dragging across it chooses the range of time that every view shows.
+import { THREAD_STATES } from "./data.js";
 import { beginDrawing, byId, fitText, showTooltip, themeColours } from "./dom.js";
 import { formatAmount, formatBytes, formatMoment } from "./format.js";
 import { activityLanes, memoryLanes } from "./lanes.js";
+import { keyOfChoices } from "./selection.js";
 
 const AXIS_HEIGHT = 18;
 const FIRST_LANE_HEIGHT = 34;
@@ -42,7 +44,7 @@ export class TimelineView {
   show() {
     const { state } = this.store;
     const whole = this.canvas.clientWidth;
-    const key = JSON.stringify([whole, state.event, state.cgroup, state.process, state.thread]);
+    const key = `${whole} ${keyOfChoices(state)}`;
     if (key !== this.laneKey) {
       this.laneKey = key;
       this.left = Math.min(190, Math.floor(whole * 0.3));
@@ -128,7 +130,8 @@ export class TimelineView {
   }
 
   /**
-   * The lane of all threads has a scale of its own, and the others share one.
+   * The lane of all threads has a scale of its own, and the others share one. In wall time each has
+   * its own, since a lane may stand for many threads.
    * @param {CanvasRenderingContext2D} pen
    * @param {(name: string) => string} colour
    * @param {number} index
@@ -137,11 +140,14 @@ export class TimelineView {
    */
   drawActivity(pen, colour, index, base, height) {
     const apart = this.profile.isComparison ? 0 : 1;
-    const alike = index < apart ? [this.activity[0]] : this.activity.slice(apart);
-    const scale = height / Math.max(...alike.map(({ sums }) => Math.max(...sums)));
     const { bands, sums } = this.activity[index];
+    const alone = index < apart || (apart && THREAD_STATES.some((name) => bands.has(name)));
+    const alike = alone ? [this.activity[index]] : this.activity.slice(apart);
+    const scale = height / Math.max(...alike.map(({ sums }) => Math.max(...sums)));
     const stacked = new Float64Array(sums.length);
-    for (const [name, band] of [...bands].sort(([a], [b]) => a.localeCompare(b))) {
+    const ordered = [...bands].sort(([a], [b]) =>
+      THREAD_STATES.indexOf(a) - THREAD_STATES.indexOf(b) || a.localeCompare(b));
+    for (const [name, band] of ordered) {
       pen.fillStyle = colour(name);
       band.forEach((amount, column) => {
         const x = Math.round(this.xOf(column * this.bucketsPerColumn));
@@ -188,10 +194,15 @@ export class TimelineView {
         `${moment}: ${typeof bytes === "number" ? formatBytes(bytes) : "no reading"}`];
     }
     const event = data.events[this.store.state.event];
-    const amount = lane.sums[Math.floor(this.bucketAt(x) / this.bucketsPerColumn)] ?? 0;
+    const column = Math.floor(this.bucketAt(x) / this.bucketsPerColumn);
+    const amount = lane.sums[column] ?? 0;
+    const states = THREAD_STATES.flatMap((name) => {
+      const part = lane.bands.get(name)?.[column];
+      return part ? [`${Math.round(100 * part / amount)}% ${name}`] : [];
+    });
     const busy = amount * event.nanoseconds / (this.bucketsPerColumn * data.step * 1e6);
     const load = event.unit === "samples" && busy ? `, ${Math.round(100 * busy)}% of a CPU` : "";
-    return [lane.label, `${moment}: ${formatAmount(event, amount, true)}${load}`];
+    return [lane.label, `${moment}: ${formatAmount(event, amount, true)}${load}`, ...states];
   }
 
   /** @param {PointerEvent} pointer */
