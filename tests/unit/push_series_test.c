@@ -6,7 +6,9 @@
 
 #include <cmocka.h>
 
+#include "pp/import/gunzip.h"
 #include "pp/model/build.h"
+#include "pp/pprof/reader.h"
 #include "pp/push/series.h"
 
 #define CONTAINER "0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef"
@@ -101,11 +103,56 @@ static void large_profiles_are_split(void **state)
 	check_split(1000, 8 << 10, (4 << 20) / (8 << 10));
 }
 
+static void add_metric(struct op_profile *profile, const char *name, enum op_unit unit,
+		       struct op_label label)
+{
+	struct op_event_info event = {
+		.name = name, .description = "", .unit = unit, .unit_mask_text = ""
+	};
+	struct op_profile_sample sample = profile->samples.items[0];
+	struct op_profile_context context = profile->contexts.items[sample.context];
+
+	context.event = op_profile_add_event(profile, &event, 0);
+	context.labels = op_profile_add_labels(profile, &label, 1);
+	sample.context = op_profile_add_context(profile, context);
+	op_profile_add_samples(profile, &sample, 1);
+}
+
+static void each_metric_is_a_profile_of_its_own(void **state)
+{
+	static const char *const expected[] = { "page_faults", "wall", "alloc", "lock" };
+	op_auto(op_profile) struct op_profile *profile = op_profile_new();
+	op_auto(op_push_parts) op_push_parts parts = { 0 };
+
+	(void)state;
+	add_process(profile, "/bin/java", "/", 1, 1);
+	add_metric(profile, "lock", OP_UNIT_NANOSECONDS, (struct op_label){ "class", "A" });
+	add_metric(profile, "wall", OP_UNIT_NANOSECONDS, (struct op_label){ "state", "io" });
+	add_metric(profile, "alloc", OP_UNIT_BYTES, (struct op_label){ "class", "B" });
+	op_push_parts_make(profile, &(op_strings){ 0 }, &parts);
+	assert_int_equal(parts.count, OP_LENGTH(expected));
+	for (size_t i = 0; i < OP_LENGTH(expected); i++) {
+		op_auto(op_profile) struct op_profile *sent = op_profile_new();
+		op_auto(op_buffer) struct op_buffer packed = { 0 };
+		op_auto(op_buffer) struct op_buffer plain = { 0 };
+
+		op_push_part_write(&packed, profile, &parts.items[i], 0, 1);
+		assert_null(op_gunzip(op_buffer_bytes(&packed), 1 << 20, &plain));
+		assert_null(op_pprof_read(sent, op_buffer_bytes(&plain)));
+		assert_int_equal(sent->events.count, 2);
+		assert_string_equal(sent->events.items[1].info.name, expected[i]);
+		assert_int_equal(sent->events.items[1].weight, 1);
+		// A state is one of four, but each class would make a series.
+		assert_string_equal(op_vector_last(&sent->labels).label.value, i == 1 ? "io" : "");
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(names_tell_service_host_and_container),
 		cmocka_unit_test(large_profiles_are_split),
+		cmocka_unit_test(each_metric_is_a_profile_of_its_own),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
