@@ -6,6 +6,7 @@
 #include "pp/model/metrics.h"
 
 #define IDLE_NAME "[idle threads]"
+#define REMEDY ": --idle shows "
 
 // Of a thread's time. It leaves room for starting up, and for waking on a timer.
 static const double ON_ONE_STACK = 0.98;
@@ -47,7 +48,8 @@ static uint32_t *number_paths(const struct op_profile *profile)
 	{
 		const struct op_profile_function *function = &profile->functions.items[id];
 
-		excluded[id] = takes_lock(function) ||
+		// An import may hold threads that were folded already.
+		excluded[id] = takes_lock(function) || strstr(function->name, REMEDY) ||
 			       op_equal(function->name, op_marker_name(OP_MARKER_NO_STACK));
 	}
 	paths[0] = ROOT_PATH;
@@ -77,11 +79,11 @@ static struct life *measure_lives(const struct op_profile *profile)
 
 	op_vector_each(sample, &profile->samples) {
 		uint32_t thread = profile->contexts.items[sample->context].thread;
+		const struct op_thread_info *info = &profile->threads.items[thread].info;
 		struct life *life = &lives[thread];
 
-		// One with no id may be the sum of many.
 		if (op_context_metric(profile, sample->context) != OP_METRIC_WALL ||
-		    !profile->threads.items[thread].info.tid)
+		    (!info->tid && !*info->name))
 			continue;
 		enum op_state state = op_context_state(profile, sample->context);
 		uint64_t key = op_pair(thread, paths[sample->node]);
@@ -123,6 +125,8 @@ void op_idle_threads_find(struct op_idle_threads *idle, const struct op_profile 
 	{
 		uint32_t process = profile->threads.items[id].process;
 
+		if (!profile->threads.items[id].info.tid)
+			continue;
 		longest[process] = OP_MAX(longest[process], lives[id].all);
 		longest_of_all = OP_MAX(longest_of_all, lives[id].all);
 		worked[process] |= lives[id].all && !only_waited(&lives[id]);
@@ -130,12 +134,14 @@ void op_idle_threads_find(struct op_idle_threads *idle, const struct op_profile 
 	op_each_id(id, &profile->threads)
 	{
 		uint32_t process = profile->threads.items[id].process;
-
 		// A process that comes, waits and goes, as sleep(1) does, was waited for.
+		uint64_t whole = worked[process] ? longest[process] : longest_of_all;
+
+		// In a merged session, a thread is the sum of all that had its name.
+		if (!profile->threads.items[id].info.tid)
+			whole = op_weight_times(profile->recording.elapsed, profile->denominator);
 		idle->is_idle.items[id] =
-			only_waited(&lives[id]) &&
-			reaches(lives[id].all, WHOLE_LIFE,
-				worked[process] ? longest[process] : longest_of_all);
+			only_waited(&lives[id]) && reaches(lives[id].all, WHOLE_LIFE, whole);
 	}
 }
 
@@ -170,8 +176,8 @@ size_t op_idle_threads_to_fold(const struct op_idle_threads *idle, const struct 
 char *op_idle_line(size_t count)
 {
 	if (!count)
-		return op_strdup("[idle threads: --idle shows them]");
-	return op_format("[%zu idle thread%s: --idle shows %s]", count, count == 1 ? "" : "s",
+		return op_strdup("[idle threads" REMEDY "them]");
+	return op_format("[%zu idle thread%s" REMEDY "%s]", count, count == 1 ? "" : "s",
 			 count == 1 ? "it" : "them");
 }
 

@@ -4,13 +4,14 @@ import gzip
 import json
 import re
 import shutil
+from collections import Counter
 from contextlib import closing
 from xml.etree import ElementTree
 
 import pytest
 
 from harness.browser import Browser
-from harness.shell import BUILD
+from harness.paths import BUILD
 
 SECOND = 10 ** 9
 MILLISECOND = 10 ** 6
@@ -31,8 +32,11 @@ def data(shell, *words):
 
 
 def amounts(shell, *words, key="symbol"):
-    return {row[key]: row["figures"][0]["amount"] for row in data(shell, "-l", *words)["rows"]
-            if key == "symbol" or not row["depth"]}
+    sums = Counter()
+    for row in data(shell, "-l", *words)["rows"]:
+        if not row["depth"]:
+            sums[row[key]] += row["figures"][0]["amount"]
+    return dict(sums)
 
 
 def test_a_report_shows_the_cpu_and_names_the_rest(made):
@@ -42,7 +46,7 @@ def test_a_report_shows_the_cpu_and_names_the_rest(made):
     assert "add event:wall or event:alloc or event:lock" in result.stderr
     assert "operf --wall" not in result.stderr
     assert made.run("opexport").stdout == "demo;main;crunch 1000\n"
-    both = made.run("opreport", "-l", "event:cpu-clock,alloc").stdout
+    both = made.run("opreport", "-l", "event:ticks,alloc").stdout
     assert re.search(r"^samples +% +alloc +% .*\n1000 +100.000 +1.00MiB +25.0000 ", both, re.M)
 
 
@@ -53,13 +57,12 @@ def test_text_has_units_and_shares_follow_weights(made):
     assert re.search(r"^3.00s +6.0000 +demo +crunch$", text, re.M)
     assert re.search(r"^250.0ms +100.000 ", made.run("opreport", "-l", "event:lock").stdout, re.M)
     assert "  4.00MiB 100.000 demo" in made.run("opreport", "event:alloc").stdout
-    assert "Filters kept 6.00%" in made.run("opreport", "event:wall", "--focus=read").stdout
+    assert "Filters kept 6.00%" in made.run("opreport", "event:wall", "--focus=^read").stdout
 
 
 @pytest.mark.parametrize("view", [[], ["-d"], ["-g"], ["--inline"], ["--hide-native"]])
 def test_every_flat_view_folds_the_same_threads(made, view):
-    rows = data(made, "-l", "event:wall", *view)["rows"]
-    assert {row["symbol"]: row["figures"][0]["amount"] for row in rows if not row["depth"]} == WALL
+    assert amounts(made, "event:wall", *view) == WALL
 
 
 @pytest.mark.parametrize("command", [
@@ -116,7 +119,7 @@ def test_classes(made):
 
 @pytest.mark.parametrize("words, message", [
     ("state:asleep", "'asleep' is not a state; use running, runnable, sleeping or io"),
-    ("state:io event:cpu-clock", "'operf --wall'"),
+    ("state:io event:ticks", "'operf --wall'"),
     ("--by=class event:wall", "'operf --alloc'"),
     ("class:Nothing", "the recording holds class:java.lang.String, "),
 ])
@@ -140,7 +143,7 @@ def test_merge_and_diff(made):
     assert re.search(r"^20.00s +40.00s .*\[idle threads: --idle shows them]", text, re.M)
     assert "does not apply to lock" in made.run("opsession", "diff", "--fail-above=5", "current",
                                                 "twice", "event:lock", status=1).stderr
-    assert "cpu-clock" in made.run("opsession", "diff", "current", "twice").stdout
+    assert "ticks" in made.run("opsession", "diff", "current", "twice").stdout
     stats = json.loads(made.run("opsession", "stats", "--format=json", "event:wall").stdout)
     assert 50 * SECOND in stats["rows"][0].values()
 
@@ -160,7 +163,7 @@ def test_the_viewer_shows_states_where_they_were(made):
     made.run("opexport", "-o", "page.html")
     with closing(Browser(made)) as browser:
         browser.open(made.directory / "page.html")
-        assert browser.text("#amount") == "1,000 samples of cpu-clock"
+        assert browser.text("#amount") == "1,000 samples of ticks"
         assert browser.text("#states") == ""
         browser.call("selectOption", "#event", "wall")
         assert browser.text("#amount") == "50.00 s of wall"

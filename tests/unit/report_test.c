@@ -141,9 +141,9 @@ TEST(each_event_has_a_column_in_its_own_unit)
 	expect_report((struct request){ .summary = true, .header = true },
 		      CPU_LINE COUNTED("ticks", "1000000") COUNTED("a-long-event-name", "10") //
 		      "    ticks:1000000|a-long-event-n...|\n"
-		      "  samples|      %|       ns|      %|\n"
+		      "  samples|      %|     time|      %|\n"
 		      "------------------------------------\n"
-		      "        2 100.000        70 100.000 demo\n");
+		      "        2 100.000      70ns 100.000 demo\n");
 }
 
 #define RULE "-------------------------------------------------------------------------------\n"

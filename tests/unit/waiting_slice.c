@@ -87,7 +87,6 @@ int main(void)
 {
 	if (make_directory(NULL))
 		return 1;
-	add_event(CPU, "cpu-clock", PERIOD, OP_EVENT_SAMPLED | OP_EVENT_STACKS);
 	add_metric(WALL, "wall", OP_UNIT_NANOSECONDS);
 	add_metric(ALLOC, "alloc", OP_UNIT_BYTES);
 	add_metric(LOCK, "lock", OP_UNIT_NANOSECONDS);
