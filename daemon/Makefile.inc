@@ -4,6 +4,7 @@ libdaemon_a_SOURCES =
 LIBDAEMON = libdaemon.a $(LIBOP)
 
 include daemon/source/Makefile.inc
+include daemon/wall/Makefile.inc
 include daemon/memory/Makefile.inc
 include daemon/collector/Makefile.inc
 include daemon/service/Makefile.inc

@@ -45,6 +45,8 @@ libdaemon_a_SOURCES += \
 	%D%/stack.c \
 	%D%/stack.h \
 	%D%/tracker.c \
-	%D%/tracker.h
+	%D%/tracker.h \
+	%D%/wall_time.c \
+	%D%/wall_time.h
 
 UNIT_TESTS += tests/unit/collector_test tests/unit/naming_test tests/unit/rate_test

@@ -37,6 +37,7 @@ static struct held *copy_trace(const struct op_trace *trace)
 	size_t registers =
 		from->abi == OP_ABI_NONE ? 0 : __builtin_popcountll(wanted.register_mask);
 	size_t size = sizeof(struct held) + from->stack.size +
+		      (from->wall ? sizeof(*from->wall) : 0) +
 		      (from->kernel_depth + from->user_depth + registers) * sizeof(uint64_t);
 	struct held *held = op_resize(NULL, size, 1);
 	struct op_trace_sample *to = &held->trace.sample;
@@ -46,6 +47,8 @@ static struct held *copy_trace(const struct op_trace *trace)
 	to->kernel_chain = stow(&room, from->kernel_chain, from->kernel_depth * sizeof(uint64_t));
 	to->user_chain = stow(&room, from->user_chain, from->user_depth * sizeof(uint64_t));
 	to->registers = stow(&room, from->registers, registers * sizeof(uint64_t));
+	if (from->wall)
+		to->wall = stow(&room, from->wall, sizeof(*from->wall));
 	to->stack.data = stow(&room, from->stack.data, from->stack.size);
 	return held;
 }

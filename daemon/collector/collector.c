@@ -9,6 +9,7 @@
 #include "daemon/collector/short_lives.h"
 #include "daemon/collector/tracker.h"
 #include "daemon/memory/trace.h"
+#include "daemon/wall/wall.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/units.h"
@@ -142,6 +143,7 @@ static void open_slice(struct op_collector *collector, struct op_slice_place pla
 	op_images_begin_slice(collector->context.images);
 	if (options->memory_period)
 		start_memory_trace(collector);
+	op_wall_begin_slice(collector->source->wall);
 	collector->slice_due = options->slice_length ? place.start.time + options->slice_length : 0;
 	collector->next_flush = op_now() + FLUSH_INTERVAL;
 }
@@ -265,6 +267,14 @@ static void take_in(struct op_collector *collector)
 	collector->handled = op_tracker_attend(collector->tracker, &collector->someone_waits);
 }
 
+static void catch_up(struct op_collector *collector)
+{
+	uint64_t now = op_now();
+
+	for (take_in(collector); collector->handled < now; take_in(collector))
+		op_sleep(OP_MILLISECOND);
+}
+
 static struct op_error *flush(struct op_collector *collector, uint64_t until, bool wait_for_names)
 {
 	struct op_collector_context *context = &collector->context;
@@ -286,6 +296,8 @@ static struct op_error *flush(struct op_collector *collector, uint64_t until, bo
 	     context->slice.memory_trace &&
 	     (notice = op_memory_trace_notice(context->slice.memory_trace));)
 		op_slice_notice(&context->slice, 0, "memory", notice);
+	for (struct op_error *notice; (notice = op_wall_notice(collector->source->wall));)
+		op_slice_notice(&context->slice, 0, "wall", notice);
 	uint64_t cpu_time = collector->source->type->cpu_time(collector->source);
 	context->slice.progress.cpu_time = cpu_time - OP_MIN(cpu_time, collector->cpu_time);
 	collector->cpu_time = OP_MAX(cpu_time, collector->cpu_time);
@@ -396,6 +408,8 @@ void op_collector_step(struct op_collector *collector)
 		op_rate_adapt(&collector->rate, collector->source, &collector->context.slice, now,
 			      op_clock_read(CLOCK_THREAD_CPUTIME_ID));
 	if (slice_is_over(collector)) {
+		if (op_wall_end_slice(collector->source->wall))
+			catch_up(collector);
 		failure = next_slice(collector);
 	} else if (now >= collector->next_flush) {
 		failure = flush_and_check_room(collector);
@@ -408,14 +422,6 @@ void op_collector_step(struct op_collector *collector)
 	else
 		op_error_free(failure); // the slice has told the user
 	attend_converter(collector);
-}
-
-static void catch_up(struct op_collector *collector)
-{
-	uint64_t now = op_now();
-
-	for (take_in(collector); collector->handled < now; take_in(collector))
-		op_sleep(OP_MILLISECOND);
 }
 
 struct op_error *op_collector_dump(struct op_collector *collector)
@@ -453,6 +459,7 @@ struct op_error *op_collector_end_slice(struct op_collector *collector)
 		end_outage(collector);
 		return NULL;
 	}
+	op_wall_end_slice(collector->source->wall);
 	catch_up(collector);
 	op_descriptor_cleanup(&collector->reserve);
 	op_slice_notice(slice, 0, "short-lives",

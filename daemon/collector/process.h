@@ -58,6 +58,7 @@ struct op_process {
 	struct op_jvm *jvm;
 	struct op_sites *sites;
 	struct op_backlog *backlog;
+	struct op_map wall_books; // by tid
 };
 
 struct op_process *op_process_new(struct op_process_id id, uint32_t parent, const char *comm);

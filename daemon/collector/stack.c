@@ -2,6 +2,7 @@
 
 #include "daemon/collector/jvm.h"
 #include "daemon/collector/sites.h"
+#include "daemon/collector/wall_time.h"
 
 enum { KERNEL_DEPTH_LIMIT = 1024 };
 
@@ -49,6 +50,16 @@ static enum op_stack_end runtime_step(struct op_walk *walk, const struct op_rule
 	if (end == OP_END_UNKNOWN_RUNTIME)
 		op_jvm_note_unknown(stack->context, stack->process);
 	return end;
+}
+
+static bool frame_size(struct op_walk *walk, uint64_t address, int32_t *size)
+{
+	const struct stack *stack = (struct stack *)walk;
+	const struct op_range *range = op_ranges_find(&stack->process->mappings, address);
+	const struct op_mapped *mapped = range ? op_mapped_of(range) : NULL;
+
+	return mapped && mapped->image->rules &&
+	       op_native_frame_size(mapped->image->rules, address - mapped->bias, size);
 }
 
 static void add_kernel_frames(struct stack *stack, const struct op_trace_sample *sample)
@@ -107,6 +118,9 @@ static enum op_stack_end add_user_frames(struct stack *stack, const struct op_tr
 	op_sites_prefetch(stack->process, walk->chain, walk->chain_depth);
 	if (sample->abi == OP_ABI_64) {
 		op_unwind_begin(&walk->state, OP_HOST_CPU, sample->registers, sample->stack);
+		if (sample->wall)
+			walk->state.known =
+				UINT64_C(1) << OP_HOST_CPU->sp | UINT64_C(1) << OP_HOST_CPU->pc;
 		end = op_walk_run(walk);
 	} else {
 		end = op_walk_chain(walk);
@@ -130,6 +144,7 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 	const struct op_event_info *event =
 		&context->options->events->items[trace->sample.event].info;
 	struct stack stack = { .walk = { site_at, runtime_step, unowned_frame,
+					 .frame_size = trace->sample.wall ? frame_size : NULL,
 					 .frames = context->frames },
 			       context,
 			       process,
@@ -138,6 +153,10 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 	struct op_thread *thread = op_process_thread(process, trace->tid);
 	struct op_thread unknown = { .tid = trace->tid };
 
+	if (trace->sample.wall && !trace->sample.ip) {
+		op_wall_time_take(context, process, trace, &(struct op_wall_stack){ 0 });
+		return true;
+	}
 	op_sites_trim(process);
 	if (process->jit) {
 		op_jit_advance(process->jit, trace->time);
@@ -152,17 +171,22 @@ bool op_stack_store(struct op_collector_context *context, struct op_process *pro
 		stack.walk.depth = context->options->depth_limit;
 		end = OP_END_TOO_DEEP;
 	}
-	op_output_add(
-		&context->outputs, process,
-		&(struct op_sample){
-			.event = event->id,
-			.thread = op_process_describe_thread(process, thread ? thread : &unknown),
-			.cpu = (int32_t)trace->cpu,
-			.time = trace->time,
-			.weight = trace->sample.period,
-			.count = 1,
-			.end = event->flags & OP_EVENT_STACKS ? end : OP_END_LEAF_ONLY,
-			.frames = context->frames,
-			.depth = stack.walk.depth });
+	if (!(event->flags & OP_EVENT_STACKS))
+		end = OP_END_LEAF_ONLY;
+	op_wall_time_take(context, process, trace,
+			  &(struct op_wall_stack){ context->frames, stack.walk.depth, end });
+	if (trace->sample.wall)
+		return true;
+	op_output_add(&context->outputs, process,
+		      &(struct op_sample){ .event = event->id,
+					   .thread = op_process_describe_thread(
+						   process, thread ? thread : &unknown),
+					   .cpu = (int32_t)trace->cpu,
+					   .time = trace->time,
+					   .weight = trace->sample.period,
+					   .count = 1,
+					   .end = end,
+					   .frames = context->frames,
+					   .depth = stack.walk.depth });
 	return true;
 }

@@ -11,6 +11,7 @@
 #include "daemon/collector/jvm.h"
 #include "daemon/collector/memory_news.h"
 #include "daemon/collector/sites.h"
+#include "daemon/collector/wall_time.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -47,6 +48,7 @@ struct op_tracker *op_tracker_new(struct op_collector_context *context)
 static void leave_slice(struct op_collector_context *context, struct op_process *process)
 {
 	op_backlog_retry(context, process, true);
+	op_wall_time_flush(process);
 	if (process->jit && process->output)
 		op_jit_attend(process->jit, op_now());
 	op_output_close(&context->outputs, process);
@@ -61,6 +63,7 @@ static void destroy(struct op_collector_context *context, struct op_process *pro
 	op_news_of_end(&context->slice, process, context->horizon);
 	op_jit_free(process->jit);
 	op_jvm_free(process->jvm);
+	op_wall_time_free(process);
 	op_process_free(process);
 }
 

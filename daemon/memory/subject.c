@@ -249,7 +249,7 @@ static void read_threads(struct op_reading *reading, struct op_subject *subject)
 		if (!thread->stack_top && stat.state != 'R' &&
 		    op_blocked_stack_parse(
 			    op_reading_text(reading, op_proc_path(tid, "syscall").text),
-			    &stack_pointer))
+			    &stack_pointer, &(uint64_t){ 0 }))
 			op_subject_note_stack(thread, stack_pointer);
 	}
 }

@@ -15,9 +15,9 @@ enum { DEFAULT_FREQUENCY = 999 };
 static struct {
 	const char **events, **verbose;
 	const char *pid, *cgroup, *frequency, *session_dir, *vmlinux, *duration, *name, *ring_size;
-	const char *memory;
+	const char *memory, *wall_interval;
 	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
-	int trace, monitor, attach;
+	int trace, monitor, attach, wall;
 } given;
 
 static const struct poptOption table[] = {
@@ -37,6 +37,10 @@ static const struct poptOption table[] = {
 	{ "callgraph", 'g', POPT_ARG_NONE, &given.callgraph, 0,
 	  "record stacks even for events with a count", NULL },
 	{ "no-callgraph", 0, POPT_ARG_NONE, &given.no_callgraph, 0, "record no stacks", NULL },
+	{ "wall", 0, POPT_ARG_NONE, &given.wall, 0,
+	  "also record where threads wait, as the event 'wall'", NULL },
+	{ "wall-interval", 0, POPT_ARG_STRING, &given.wall_interval, 0, OP_WALL_INTERVAL_HELP,
+	  "TIME" },
 	{ "memory", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.memory, 0, OP_MEMORY_HELP,
 	  "MS" },
 	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
@@ -137,6 +141,20 @@ static struct op_error *choose_limits(struct operf_options *options)
 	return op_error_context(op_parse_size(given.ring_size, &options->ring_size), "--ring-size");
 }
 
+static struct op_error *choose_wall(struct operf_options *options)
+{
+	if (!given.wall)
+		return given.wall_interval ? op_error_new("--wall-interval needs --wall") : NULL;
+	if (given.system_wide)
+		return op_error_new(
+			"--wall would follow every idle thread of the machine; give a command, -p PID or --cgroup instead of -s");
+	if (given.cgroup)
+		op_vector_push(&options->wall_choice.cgroups, op_strdup(given.cgroup));
+	return op_error_context(
+		op_wall_interval_parse(given.wall_interval, &options->wall_interval),
+		"--wall-interval");
+}
+
 static bool is_given(const struct poptOption *option)
 {
 	if ((option->argInfo & POPT_ARG_MASK) == POPT_ARG_NONE)
@@ -183,6 +201,7 @@ struct op_error *operf_options_parse(int argc, const char **argv, struct operf_o
 	OP_TRY(choose_events(&options->events));
 	OP_TRY(choose_destination(&options->destination));
 	OP_TRY(choose_limits(options));
+	OP_TRY(choose_wall(options));
 	op_cli_split_lists(given.verbose, &options->topics);
 	OP_TRY(op_error_context(op_check_choices(&options->topics,
 						 "debug, record, convert, misc, sfile, arcs, all"),
@@ -205,5 +224,6 @@ void operf_options_cleanup(struct operf_options *options)
 {
 	free(options->destination.session_dir);
 	free(options->vmlinux);
+	op_wall_choice_cleanup(&options->wall_choice);
 	op_strings_cleanup(&options->topics);
 }

@@ -3,6 +3,7 @@
 
 #include "daemon/operf/destination.h"
 #include "daemon/source/perf_source.h"
+#include "libop/control/wall.h"
 
 enum operf_method { OPERF_PERF_EVENT, OPERF_TRACE, OPERF_MONITOR };
 
@@ -19,6 +20,8 @@ struct operf_options {
 	op_strings topics; // of --verbose
 	uint64_t duration; // 0 for no limit
 	uint64_t memory_period; // 0 for no memory trace
+	uint64_t wall_interval; // 0 for no wall time
+	struct op_wall_choice wall_choice; // with a cgroup
 	uint64_t ring_size;
 	bool inject_agent;
 	bool attach_agent;

@@ -103,6 +103,8 @@ static struct op_error *open_collector(struct recording *recording)
 		.cgroup = options->cgroup,
 		.events = &recording->events,
 		.ring_size = options->ring_size,
+		.wall_interval = options->wall_interval,
+		.wall_choice = options->cgroup ? &options->wall_choice : NULL,
 	};
 
 	op_collector_configure_source(&perf);
@@ -147,6 +149,8 @@ static struct op_error *set_up(struct recording *recording, int *status)
 	const struct operf_options *options = recording->options;
 
 	OP_TRY(op_event_list_build(&options->events, &recording->notices, &recording->events));
+	if (options->wall_interval)
+		OP_TRY(op_wall_check_events(&recording->events));
 	OP_TRY(op_signals_capture(&recording->signals));
 	OP_TRY(prepare_target(recording));
 	recording->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);

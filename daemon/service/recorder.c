@@ -54,6 +54,7 @@ static const op_strings *image_filter(struct oprofiled_recorder *recorder)
 
 static struct op_error *open_source(struct oprofiled_recorder *recorder)
 {
+	char *const *values = recorder->settings.values;
 	struct op_perf_options perf = {
 		.scope = OP_SCOPE_SYSTEM,
 		.events = &recorder->events,
@@ -61,6 +62,12 @@ static struct op_error *open_source(struct oprofiled_recorder *recorder)
 	};
 
 	OP_TRY(op_settings_events(&recorder->settings, &recorder->notices, &recorder->events));
+	if (values[OP_SETTING_WALL]) {
+		OP_TRY(op_wall_choice_parse(values[OP_SETTING_WALL], &recorder->wall_choice));
+		OP_TRY(op_wall_interval_parse(values[OP_SETTING_WALL_INTERVAL],
+					      &perf.wall_interval));
+		perf.wall_choice = &recorder->wall_choice;
+	}
 	op_collector_configure_source(&perf);
 	return op_perf_source_open(&perf, &recorder->notices, &recorder->source);
 }
@@ -131,6 +138,7 @@ void oprofiled_recorder_cleanup(struct oprofiled_recorder *recorder)
 	op_source_cleanup(&recorder->source);
 	op_event_list_cleanup(&recorder->events);
 	op_strings_cleanup(&recorder->images);
+	op_wall_choice_cleanup(&recorder->wall_choice);
 	op_strings_cleanup(&recorder->notices);
 	op_settings_cleanup(&recorder->settings);
 }

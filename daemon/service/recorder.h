@@ -5,6 +5,7 @@
 #include "daemon/collector/collector.h"
 #include "libop/control/retention.h"
 #include "libop/control/settings.h"
+#include "libop/control/wall.h"
 
 // All zeros is closed.
 struct oprofiled_recorder {
@@ -13,6 +14,7 @@ struct oprofiled_recorder {
 	struct op_settings settings;
 	op_strings notices;
 	op_strings images;
+	struct op_wall_choice wall_choice;
 	struct op_event_list events;
 	struct op_source *source;
 	struct op_collector_options options;

@@ -11,6 +11,8 @@ libdaemon_a_SOURCES += \
 	%D%/plan.h \
 	%D%/queue.c \
 	%D%/queue.h \
+	%D%/reader.c \
+	%D%/reader.h \
 	%D%/record.c \
 	%D%/record.h \
 	%D%/ring.c \

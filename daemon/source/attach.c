@@ -12,6 +12,8 @@ static struct op_error *attach(struct op_lane *lane, pid_t tid)
 	const struct op_plan *plan = lane->plan;
 
 	OP_TRY(op_lane_add_event(lane, &plan->tracker, tid));
+	if (plan->switches.name)
+		OP_TRY(op_lane_add_event(lane, &plan->switches, tid));
 	for (const struct op_planned_event *event = plan->events;
 	     event < plan->events + plan->event_count; event++) {
 		struct op_error *error = op_lane_add_event(lane, event, tid);

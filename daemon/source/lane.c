@@ -2,11 +2,9 @@
 
 #include <poll.h>
 #include <sched.h>
-#include <signal.h>
 #include <sys/ioctl.h>
-#include <sys/resource.h>
-#include <sys/syscall.h>
 
+#include "daemon/source/reader.h"
 #include "libop/base/clock.h"
 #include "libop/event/machine.h"
 #include "libop/event/open.h"
@@ -17,10 +15,6 @@ enum {
 	WAKE_UPS_PER_RING = 3,
 	PILE_SIZE = 2 << 20, // of queued bytes, worth waking the collector for
 	RECORD_RESERVE = 4 << 20, // of the queue, beyond what samples may fill
-
-	READER_STACK_SIZE = 256 << 10,
-	READER_NICENESS = -10,
-	READER_SLICE = 500000, // nanoseconds
 };
 
 struct op_error *op_lane_open(uint32_t cpu, const struct op_plan *plan, struct op_wake *wake,
@@ -36,6 +30,9 @@ struct op_error *op_lane_open(uint32_t cpu, const struct op_plan *plan, struct o
 	OP_TRY(op_ring_open(&lane->channels[OP_CHANNEL_SAMPLES].ring, cpu, sizes->samples,
 			    sizes->samples / WAKE_UPS_PER_RING));
 	OP_TRY(op_ring_open(&lane->channels[OP_CHANNEL_RECORDS].ring, cpu, sizes->records, 1));
+	if (plan->switches.name)
+		OP_TRY(op_ring_open(&lane->channels[OP_CHANNEL_SWITCHES].ring, cpu, sizes->switches,
+				    sizes->switches / WAKE_UPS_PER_RING));
 	*opened = op_take(&lane);
 	return NULL;
 }
@@ -123,29 +120,6 @@ static bool drain_and_wake(struct op_lane *lane)
 	return had_records;
 }
 
-// On a crowded CPU, a turn in the run queue can take longer than a ring lasts. From Linux 6.12 a
-// short time slice, which anyone may ask for, goes first. A higher priority needs privilege.
-static void ask_for_prompt_wake_ups(void)
-{
-	// The first version of struct sched_attr, which older C libraries do not declare.
-	struct {
-		uint32_t size, policy;
-		uint64_t flags;
-		int32_t niceness;
-		uint32_t priority;
-		uint64_t slice, deadline, period;
-	} request = { .size = sizeof(request),
-		      .niceness = getpriority(PRIO_PROCESS, 0),
-		      .slice = READER_SLICE };
-
-	if (sched_getscheduler(0) != SCHED_OTHER)
-		return;
-	syscall(SYS_sched_setattr, 0, &request, 0);
-	// On Linux this changes the calling thread alone.
-	if (!request.niceness)
-		setpriority(PRIO_PROCESS, 0, READER_NICENESS);
-}
-
 static void *read_rings(void *context)
 {
 	enum { STOP, SAMPLES, RECORDS, ALL };
@@ -156,7 +130,7 @@ static void *read_rings(void *context)
 		[RECORDS] = { .fd = lane->channels[OP_CHANNEL_RECORDS].ring.fd, .events = POLLIN },
 	};
 
-	ask_for_prompt_wake_ups();
+	op_reader_ask_for_prompt_wake_ups();
 	for (bool in_burst = false;; in_burst = drain_and_wake(lane)) {
 		// Records come in bursts, and waking for each would interrupt their writer each
 		// time.
@@ -167,23 +141,6 @@ static void *read_rings(void *context)
 		if (waits[STOP].revents || waits[SAMPLES].revents & POLLHUP)
 			return NULL;
 	}
-}
-
-static int create_reader(struct op_lane *lane)
-{
-	pthread_attr_t attributes;
-	sigset_t all;
-	sigset_t saved;
-
-	pthread_attr_init(&attributes);
-	pthread_attr_setstacksize(&attributes, READER_STACK_SIZE);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	int code = pthread_create(&lane->reader, &attributes, read_rings, lane);
-
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	pthread_attr_destroy(&attributes);
-	return code;
 }
 
 static void pin_reader(const struct op_lane *lane)
@@ -200,7 +157,7 @@ static void pin_reader(const struct op_lane *lane)
 
 struct op_error *op_lane_start_reader(struct op_lane *lane)
 {
-	int code = lane->has_reader ? 0 : create_reader(lane);
+	int code = lane->has_reader ? 0 : op_reader_create(&lane->reader, read_rings, lane);
 
 	if (code)
 		return op_error_remedy(
@@ -214,9 +171,11 @@ struct op_error *op_lane_start_reader(struct op_lane *lane)
 struct op_error *op_lane_add_event(struct op_lane *lane, const struct op_planned_event *event,
 				   pid_t tid)
 {
-	bool tracks = event == &lane->plan->tracker;
-	struct op_channel *channel =
-		&lane->channels[tracks ? OP_CHANNEL_RECORDS : OP_CHANNEL_SAMPLES];
+	enum op_channel_kind kind = event == &lane->plan->tracker  ? OP_CHANNEL_RECORDS :
+				    event == &lane->plan->switches ? OP_CHANNEL_SWITCHES :
+								     OP_CHANNEL_SAMPLES;
+	struct op_channel *channel = &lane->channels[kind];
+	bool tracks = kind != OP_CHANNEL_SAMPLES;
 	op_auto_close int fd = -1;
 	uint64_t id = 0;
 
@@ -248,19 +207,26 @@ void op_lane_close_events(struct op_lane *lane)
 	}
 }
 
-struct op_error *op_lane_enable(struct op_lane *lane, bool on)
+static struct op_error *enable_channel(struct op_lane *lane, enum op_channel_kind kind, bool on)
 {
-	op_vector_each(fd, &lane->channels[OP_CHANNEL_SAMPLES].events)
+	op_vector_each(fd, &lane->channels[kind].events)
 		if (ioctl(*fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0))
 			return op_error_sys(errno, "cannot %s sampling on CPU %u",
 					    on ? "start" : "pause", lane->cpu);
 	return NULL;
 }
 
+struct op_error *op_lane_enable(struct op_lane *lane, bool on)
+{
+	return enable_channel(lane, OP_CHANNEL_SAMPLES, on) ?:
+		       enable_channel(lane, OP_CHANNEL_SWITCHES, on);
+}
+
 struct op_error *op_lane_slow_down(struct op_lane *lane, uint32_t factor)
 {
 	const struct op_planned_event *event = lane->plan->events;
 
+	OP_TRY(enable_channel(lane, OP_CHANNEL_SAMPLES, false));
 	// A sample does not say its fixed period, so those of the old one must leave the ring
 	// first.
 	pthread_mutex_lock(&lane->lock);
@@ -296,7 +262,7 @@ void op_lane_collect(struct op_lane *lane, op_queued_vector *out, uint64_t lost[
 	drain_channel(lane, OP_CHANNEL_RECORDS);
 	drain_channel(lane, OP_CHANNEL_SAMPLES);
 	op_queue_collect(&lane->queue, out);
-	for (int kind = 0; kind < OP_CHANNEL_COUNT; kind++)
+	for (int kind = 0; kind < OP_CHANNEL_SWITCHES; kind++)
 		lost[kind] += collect_losses(&lane->channels[kind]);
 	pthread_mutex_unlock(&lane->lock);
 }

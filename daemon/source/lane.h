@@ -1,4 +1,4 @@
-// All that belongs to one CPU: its events, its two rings, and a thread that empties them.
+// All that belongs to one CPU: its events, its rings, and a thread that empties them.
 //
 // The thread runs on that CPU, so that whatever fills the rings cannot outrun it from another.
 // Every function here is for the collector's thread.
@@ -13,7 +13,13 @@
 #include "libop/base/map.h"
 
 // Mapping and process records have their own ring, so that a flood of samples cannot cost a name.
-enum op_channel_kind { OP_CHANNEL_SAMPLES, OP_CHANNEL_RECORDS, OP_CHANNEL_COUNT };
+// Context switches have one if wall time is recorded, which daemon/wall empties.
+enum op_channel_kind {
+	OP_CHANNEL_SAMPLES,
+	OP_CHANNEL_RECORDS,
+	OP_CHANNEL_SWITCHES,
+	OP_CHANNEL_COUNT
+};
 
 struct op_channel {
 	struct op_ring ring;
@@ -60,9 +66,9 @@ OP_CHECK struct op_error *op_lane_start_reader(struct op_lane *lane);
 OP_CHECK struct op_error *op_lane_add_event(struct op_lane *lane,
 					    const struct op_planned_event *event, pid_t tid);
 void op_lane_close_events(struct op_lane *lane);
-// Starts or pauses the events that take samples.
+// Starts or pauses the events that take samples or report context switches.
 OP_CHECK struct op_error *op_lane_enable(struct op_lane *lane, bool on);
-// Multiplies the planned periods by `factor`. The events must be paused, and on no one thread.
+// Pauses sampling, and multiplies the planned periods by `factor`. Not for events on one thread.
 OP_CHECK struct op_error *op_lane_slow_down(struct op_lane *lane, uint32_t factor);
 
 // Appends every record that has arrived, and adds to `lost` what was lost since the last call.

@@ -4,6 +4,7 @@
 
 #include "daemon/source/attach.h"
 #include "daemon/source/duplicates.h"
+#include "daemon/wall/wall.h"
 #include "libop/base/units.h"
 #include "libop/event/machine.h"
 #include "libop/event/open.h"
@@ -172,6 +173,8 @@ static uint64_t fetch(struct op_source *base)
 	drop_delivered(source);
 	op_vector_each(lane, &source->lanes)
 		op_lane_collect(*lane, &source->pending, source->lost);
+	if (base->wall)
+		op_wall_collect(base->wall, &source->pending);
 	op_vector_sort(&source->pending, compare_queued);
 	if (holds_back_process_record(source))
 		op_wake_collector(&source->wake);
@@ -235,6 +238,8 @@ static struct op_error *enable(struct op_source *base, bool on)
 	}
 	update_cpu_time(base);
 	source->enabled = on;
+	if (base->wall)
+		op_wall_enable(base->wall, on);
 	if (source->scope != OP_SCOPE_SYSTEM)
 		source->second_look = op_now() + SECOND_LOOK_DELAY;
 	return NULL;
@@ -245,8 +250,7 @@ static struct op_error *slow_down(struct op_source *base, uint32_t factor)
 	struct perf_source *source = (struct perf_source *)base;
 
 	op_vector_each(lane, &source->lanes) {
-		op_auto(op_error) struct op_error *error =
-			op_lane_enable(*lane, false) ?: op_lane_slow_down(*lane, factor);
+		op_auto(op_error) struct op_error *error = op_lane_slow_down(*lane, factor);
 
 		OP_TRY(op_lane_enable(*lane, source->enabled));
 		OP_TRY(op_take(&error));
@@ -265,6 +269,7 @@ static void free_source(struct op_source *base)
 {
 	struct perf_source *source = (struct perf_source *)base;
 
+	op_wall_free(base->wall);
 	op_wake_stop_readers(&source->wake);
 	free_lanes(&source->lanes);
 	op_wake_cleanup(&source->wake);
@@ -380,6 +385,8 @@ struct op_error *op_perf_source_open(const struct op_perf_options *options, op_s
 	// RCU.
 	op_vector_each(lane, &perf->lanes)
 		OP_TRY(op_lane_start_reader(*lane));
+	if (options->wall_interval)
+		OP_TRY(op_wall_open(options, &perf->plan, &perf->lanes, &base->wall));
 	*source = op_take(&base);
 	return NULL;
 }

@@ -14,6 +14,7 @@ enum {
 	LARGEST_RING = 1 << 30,
 	RECORD_RING = 256 << 10,
 	LEAST_RECORD_RING = 16 << 10, // a path may take 4 KiB
+	SWITCH_RING = 1 << 20,
 	RING_FILLS_PER_SECOND = 4,
 	RECORD_PAUSE = 1,
 	// A whole machine may never stop starting processes, and each wake-up has a cost.
@@ -81,6 +82,16 @@ static void plan_tracker(const struct op_perf_options *options, struct op_planne
 		attr->ksymbol |= !event->attr.exclude_kernel;
 	while (op_event_probe(attr) == EINVAL && drop_newest_feature(attr))
 		continue;
+	set_scope(attr, options->scope);
+}
+
+static void plan_switches(const struct op_perf_options *options, struct op_planned_event *switches)
+{
+	struct perf_event_attr *attr = &switches->attr;
+
+	switches->name = "an event for context switches";
+	*attr = op_plan_dummy_event();
+	attr->context_switch = attr->task = attr->comm = attr->comm_exec = attr->disabled = 1;
 	set_scope(attr, options->scope);
 }
 
@@ -205,6 +216,8 @@ static void size_rings(const struct op_perf_options *options, struct op_plan *pl
 	plan->least_sample_ring = round_ring(2 * largest);
 	plan->ring_sizes.samples = round_ring(OP_MAX(wanted, plan->least_sample_ring));
 	plan->ring_sizes.records = round_ring(RECORD_RING);
+	plan->ring_sizes.switches =
+		round_ring(options->ring_size ? options->ring_size / 4 : SWITCH_RING);
 }
 
 bool op_plan_shrink_rings(struct op_plan *plan)
@@ -213,6 +226,11 @@ bool op_plan_shrink_rings(struct op_plan *plan)
 	bool samples_can = sizes->samples > plan->least_sample_ring;
 	bool records_can = sizes->records > round_ring(LEAST_RECORD_RING);
 
+	if (plan->switches.name && sizes->switches > sizes->records &&
+	    (!samples_can || sizes->switches * 2 > sizes->samples)) {
+		sizes->switches /= 2;
+		return true;
+	}
 	if (records_can && (!samples_can || sizes->records * 2 > sizes->samples))
 		sizes->records /= 2;
 	else if (samples_can)
@@ -239,6 +257,8 @@ struct op_error *op_plan_make(const struct op_perf_options *options, op_strings 
 				  .clock_offset = op_own_clock_offset(),
 				  .register_count = __builtin_popcountll(options->register_mask) };
 	plan_tracker(options, &plan->tracker);
+	if (options->wall_interval)
+		plan_switches(options, &plan->switches);
 	for (size_t i = 0; i < plan->event_count; i++) {
 		plan_event(options, &options->events->items[i], &plan->events[i]);
 		plan->events[i].layout.event = i;

@@ -13,10 +13,12 @@ struct op_planned_event {
 struct op_ring_sizes {
 	size_t samples;
 	size_t records;
+	size_t switches;
 };
 
 struct op_plan {
 	struct op_planned_event tracker; // reports mappings and processes, and takes no samples
+	struct op_planned_event switches; // for wall time; has no name if that is not wanted
 	struct op_planned_event events[OP_EVENT_LIMIT];
 	size_t event_count;
 	int cgroup; // the directory of the one to which samples are confined, or -1

@@ -53,6 +53,8 @@ static void store_sample(struct op_queue_block *block, struct op_trace_sample *s
 	sample->user_chain = store(block, sample->user_chain, sample->user_depth * WORD);
 	if (sample->registers)
 		sample->registers = store(block, sample->registers, (size_t)register_count * WORD);
+	if (sample->wall)
+		sample->wall = store(block, sample->wall, sizeof(*sample->wall));
 	sample->stack.data = store(block, sample->stack.data, sample->stack.size);
 }
 

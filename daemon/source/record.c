@@ -167,6 +167,13 @@ static bool take_body(struct op_cursor *in, uint32_t type, uint16_t misc, struct
 		op_cursor_u64(in); // the event's id
 		trace->lost = op_cursor_u64(in);
 		break;
+	case PERF_RECORD_SWITCH:
+	case PERF_RECORD_SWITCH_CPU_WIDE:
+		trace->type = OP_TRACE_SWITCH;
+		trace->how = !(misc & PERF_RECORD_MISC_SWITCH_OUT)	? OP_SWITCH_IN :
+			     misc & PERF_RECORD_MISC_SWITCH_OUT_PREEMPT ? OP_SWITCH_PREEMPTED :
+									  OP_SWITCH_BLOCKED;
+		break;
 	case PERF_RECORD_THROTTLE:
 		trace->type = OP_TRACE_THROTTLE;
 		break;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/source/stack_tops.h"
+#include "daemon/wall/note.h"
 #include "libop/base/cursor.h"
 #include "libop/base/error.h"
 #include "libop/proc/maps.h"
@@ -18,7 +19,10 @@ enum op_trace_type {
 	OP_TRACE_LOST_SAMPLES,
 	OP_TRACE_LOST_RECORDS, // of any type but samples
 	OP_TRACE_THROTTLE,
+	OP_TRACE_SWITCH, // only daemon/wall gets these
 };
+
+enum op_trace_switch { OP_SWITCH_IN, OP_SWITCH_PREEMPTED, OP_SWITCH_BLOCKED };
 
 enum op_trace_abi { OP_ABI_NONE, OP_ABI_32, OP_ABI_64 };
 
@@ -36,6 +40,7 @@ struct op_trace_sample {
 	enum op_trace_abi abi; // OP_ABI_NONE if there are no user registers
 	const uint64_t *registers; // those of the register mask, lowest bit first
 	struct op_bytes stack; // the valid part of the copy, from the user stack pointer up
+	const struct op_wall_note *wall; // for wall time, whose only registers are sp and pc
 };
 
 struct op_trace_fork {
@@ -69,6 +74,7 @@ struct op_trace {
 		struct op_trace_kernel_symbol kernel_symbol;
 		struct op_trace_cgroup cgroup;
 		uint64_t lost;
+		enum op_trace_switch how;
 	};
 };
 
@@ -97,6 +103,7 @@ struct op_source {
 	// are piling up. -1 if the source never needs to wake the collector.
 	int wake_fd;
 	struct op_stack_tops tops; // the collector fills it in, so that the source may keep less
+	struct op_wall *wall; // NULL unless wall time is recorded
 };
 
 static inline void op_source_free(struct op_source *source)

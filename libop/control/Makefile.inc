@@ -15,7 +15,9 @@ libop_a_SOURCES += \
 	%D%/state.c \
 	%D%/state.h \
 	%D%/store.c \
-	%D%/store.h
+	%D%/store.h \
+	%D%/wall.c \
+	%D%/wall.h
 
 FUZZ_TARGETS += tests/fuzz/push_fuzz
 FUZZ_TARGETS += tests/fuzz/control_request_fuzz tests/fuzz/settings_fuzz

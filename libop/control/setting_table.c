@@ -8,6 +8,7 @@
 #include "libop/control/checks.h"
 #include "libop/control/push.h"
 #include "libop/control/settings.h"
+#include "libop/control/wall.h"
 
 // Only op_settings_verify() can tell whether this machine has an event or a group.
 static struct op_error *as_typed(const char *text, char **stored)
@@ -51,6 +52,22 @@ static struct op_error *memory_period(const char *text, char **stored)
 	OP_TRY(op_parse_memory_period(text, &period));
 	*stored = op_format("%" PRIu64, period / OP_MILLISECOND);
 	return NULL;
+}
+
+static struct op_error *wall_choice(const char *text, char **stored)
+{
+	op_auto(op_wall_choice) struct op_wall_choice choice = { 0 };
+
+	OP_TRY(op_wall_choice_parse(text, &choice));
+	return as_typed(text, stored);
+}
+
+static struct op_error *wall_interval(const char *text, char **stored)
+{
+	uint64_t interval;
+
+	OP_TRY(op_wall_interval_parse(text, &interval));
+	return as_typed(text, stored);
 }
 
 static struct op_error *a_second_or_more(const char *text, char **stored)
@@ -162,6 +179,18 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.normalise = memory_period, .is_optional = true,
 		.negation = "no-memory", .negation_value = "default",
 		.negation_help = "do not trace memory use (the default)",
+	},
+	[OP_SETTING_WALL] = {
+		.key = "WALL", .option = "wall", .argument = "LIST",
+		.help = "record wall time of each /PROGRAM, tgid:PID and cgroup:PATH",
+		.normalise = wall_choice, .is_list = true,
+		.negation = "no-wall", .negation_value = "default",
+		.negation_help = "record no wall time (the default)",
+	},
+	[OP_SETTING_WALL_INTERVAL] = {
+		.key = "WALL_INTERVAL", .option = "wall-interval", .argument = "TIME",
+		.help = OP_WALL_INTERVAL_HELP,
+		.normalise = wall_interval,
 	},
 	[OP_SETTING_SLICE] = {
 		.key = "SLICE", .option = "slice", .argument = "DURATION",

@@ -9,6 +9,7 @@
 #include "libop/control/checks.h"
 #include "libop/control/readers.h"
 #include "libop/control/push.h"
+#include "libop/control/wall.h"
 
 enum { DEFAULT_FREQUENCY = 99 };
 
@@ -92,7 +93,8 @@ struct op_error *op_settings_verify(const struct op_settings *settings)
 	if (vmlinux && !op_equal(vmlinux, OP_NO_VMLINUX))
 		OP_TRY(op_error_context(op_check_vmlinux(vmlinux), "--vmlinux"));
 	OP_TRY(op_push_verify(settings));
-	return op_settings_events(settings, &notices, &events);
+	OP_TRY(op_settings_events(settings, &notices, &events));
+	return settings->values[OP_SETTING_WALL] ? op_wall_check_events(&events) : NULL;
 }
 
 static struct op_error *parse_line(struct op_settings *settings, char *line)

@@ -8,7 +8,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 
-enum { TEXT_SIZE = 4096, PARENT_FIELD = 4, MINOR_FIELD = 10, MAJOR_FIELD = 12, START_FIELD = 22 };
+enum { PARENT_FIELD = 4, MINOR_FIELD = 10, MAJOR_FIELD = 12, START_FIELD = 22 };
 
 struct op_proc_path op_proc_path(pid_t tid, const char *name)
 {
@@ -18,11 +18,10 @@ struct op_proc_path op_proc_path(pid_t tid, const char *name)
 	return path;
 }
 
-// The start of a file, with a NUL after it. Gives its length, which is 0 on failure.
-static size_t read_start(pid_t tid, const char *name, char text[TEXT_SIZE])
+size_t op_proc_read_start(pid_t tid, const char *name, char text[OP_PROC_TEXT_SIZE])
 {
 	op_auto_close int fd = open(op_proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, TEXT_SIZE - 1);
+	ssize_t length = fd < 0 ? 0 : read(fd, text, OP_PROC_TEXT_SIZE - 1);
 
 	text[OP_MAX(length, 0)] = 0;
 	return OP_MAX(length, 0);
@@ -55,12 +54,22 @@ bool op_task_stat_parse(const char *text, struct op_task_stat *stat)
 
 bool op_proc_stat(pid_t tid, struct op_task_stat *stat)
 {
-	char text[TEXT_SIZE];
+	char text[OP_PROC_TEXT_SIZE];
 	char name[32];
 
 	// The thread's own file, because the process's adds up the times of all its threads.
 	snprintf(name, sizeof(name), "task/%d/stat", tid);
-	return read_start(tid, name, text) && op_task_stat_parse(text, stat);
+	return op_proc_read_start(tid, name, text) && op_task_stat_parse(text, stat);
+}
+
+bool op_proc_run_delay(pid_t tid, uint64_t *delay)
+{
+	char text[OP_PROC_TEXT_SIZE];
+	const char *second = op_proc_read_start(tid, "schedstat", text) ? strchr(text, ' ') : NULL;
+
+	if (second)
+		*delay = strtoull(second, NULL, 10);
+	return second;
 }
 
 // The last number on the line that starts with `key`.
@@ -91,17 +100,17 @@ bool op_task_status_parse(const char *text, struct op_task_status *status)
 
 bool op_proc_status(pid_t tid, struct op_task_status *status)
 {
-	char text[TEXT_SIZE];
+	char text[OP_PROC_TEXT_SIZE];
 
-	return read_start(tid, "status", text) && op_task_status_parse(text, status);
+	return op_proc_read_start(tid, "status", text) && op_task_status_parse(text, status);
 }
 
 char *op_proc_command(pid_t tid)
 {
 	op_auto(op_vector) OP_VECTOR(const char *) words = { 0 };
 	op_auto(op_buffer) struct op_buffer command = { 0 };
-	char text[TEXT_SIZE];
-	size_t length = read_start(tid, "cmdline", text);
+	char text[OP_PROC_TEXT_SIZE];
+	size_t length = op_proc_read_start(tid, "cmdline", text);
 
 	// A program that sets its own title leaves NULs behind it.
 	while (length && !text[length - 1])

@@ -15,6 +15,10 @@ struct op_proc_path {
 
 struct op_proc_path op_proc_path(pid_t tid, const char *name);
 
+enum { OP_PROC_TEXT_SIZE = 4096 };
+// The start of a file, with a NUL after it. Gives its length, which is 0 on failure.
+size_t op_proc_read_start(pid_t tid, const char *name, char text[OP_PROC_TEXT_SIZE]);
+
 struct op_task_stat {
 	char comm[OP_COMM_SIZE];
 	char state; // 'R', 'S', 'Z' and so on
@@ -25,6 +29,14 @@ struct op_task_stat {
 
 bool op_task_stat_parse(const char *text, struct op_task_stat *stat);
 bool op_proc_stat(pid_t tid, struct op_task_stat *stat);
+
+static inline bool op_task_is_dead(const struct op_task_stat *stat)
+{
+	return stat->state == 'Z' || stat->state == 'X';
+}
+
+// How long the thread has waited for a CPU in all its life, but for a wait that still goes on.
+bool op_proc_run_delay(pid_t tid, uint64_t *delay);
 
 struct op_task_status {
 	uid_t uid; // those that its files get

@@ -96,12 +96,13 @@ bool op_proc_each_usage(pid_t tid, void (*visit)(void *, const struct op_mapping
 	return whole;
 }
 
-bool op_blocked_stack_parse(const char *text, uint64_t *stack_pointer)
+bool op_blocked_stack_parse(const char *text, uint64_t *stack_pointer, uint64_t *pc)
 {
 	// The last two words are the stack pointer and the program counter.
 	const char *last = strrchr(text, ' ');
 	const char *word = last ? memrchr(text, ' ', last - text) : NULL;
 
 	*stack_pointer = word ? strtoull(word, NULL, 16) : 0;
+	*pc = word ? strtoull(last, NULL, 16) : 0;
 	return *stack_pointer;
 }

@@ -34,5 +34,5 @@ void op_smaps_parser_cleanup(struct op_smaps_parser *parser);
 bool op_proc_each_usage(pid_t tid, void (*visit)(void *, const struct op_mapping_usage *),
 			void *context);
 
-// The stack pointer in the text of a thread's syscall file. False while the thread runs.
-bool op_blocked_stack_parse(const char *text, uint64_t *stack_pointer);
+// The two registers in the text of a thread's syscall file. False while the thread runs.
+bool op_blocked_stack_parse(const char *text, uint64_t *stack_pointer, uint64_t *pc);

@@ -246,3 +246,35 @@ bool op_explore_to_tail_call(const struct op_cpu *cpu, struct op_bytes code, siz
 	return op_explore(cpu, code, start, budget, find_tail_call,
 			  &(struct tail_search){ cpu, code.size, step });
 }
+
+struct growth_search {
+	const struct op_cpu *cpu;
+	size_t target;
+	bool has_called;
+	bool varies; // by alloca(), or to align the stack
+	struct op_value sp;
+};
+
+static enum op_verdict find_target(void *context, const struct op_machine *machine, size_t offset,
+				   const struct op_instruction *instruction)
+{
+	struct growth_search *search = context;
+	const struct op_value *sp = &machine->registers[search->cpu->sp];
+	bool found = search->target - offset < instruction->length;
+
+	search->varies |= sp->reg == OP_NO_REGISTER;
+	if (found || (instruction->flow == OP_FLOW_CALL && !search->has_called))
+		search->sp = *sp;
+	search->has_called |= instruction->flow == OP_FLOW_CALL;
+	return found ? OP_EXPLORE_FOUND : OP_EXPLORE_ON;
+}
+
+bool op_explore_stack_growth(const struct op_cpu *cpu, struct op_bytes code, size_t target,
+			     unsigned budget, int32_t *growth)
+{
+	struct growth_search search = { cpu, target, .sp = OP_UNKNOWN_VALUE };
+
+	op_explore(cpu, code, 0, budget, find_target, &search);
+	*growth = -search.sp.offsets[0];
+	return !search.varies && search.sp.reg == cpu->sp && !search.sp.loads && *growth >= 0;
+}

@@ -38,3 +38,8 @@ typedef bool op_explorer(const struct op_cpu *cpu, struct op_bytes code, size_t 
 op_explorer op_explore_to_return;
 // The step if the first jump out of the code is a tail call, which only its result can show.
 op_explorer op_explore_to_tail_call;
+
+// How far the stack pointer falls between the start of the code and the instruction that holds the
+// offset `target`. If no path gets there, the answer is that for the first call.
+bool op_explore_stack_growth(const struct op_cpu *cpu, struct op_bytes code, size_t target,
+			     unsigned budget, int32_t *growth);

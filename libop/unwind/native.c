@@ -20,6 +20,9 @@ enum {
 	CODE_AFTER = 3072,
 	EXPLORE_BUDGET = 600,
 	ENTRY_CODE_SIZE = 96,
+	ROW_LIMIT = 256,
+	FUNCTION_LIMIT = 64 << 10,
+	PROLOGUE_BUDGET = 4000,
 };
 
 struct op_native_rules {
@@ -33,6 +36,7 @@ struct op_native_rules {
 	Dwarf *debug;
 	struct op_map by_offset; // to an id in `distinct`
 	struct op_intern distinct;
+	struct op_map frame_sizes; // by offset: 1 more than the size, which is 0 if it is unknown
 	OP_VECTOR(Dwarf_Frame *) frames;
 };
 
@@ -57,6 +61,7 @@ void op_native_rules_free(struct op_native_rules *rules)
 	op_vector_cleanup(&rules->pieces);
 	op_frame_index_cleanup(&rules->index);
 	op_map_cleanup(&rules->by_offset);
+	op_map_cleanup(&rules->frame_sizes);
 	op_intern_cleanup(&rules->distinct);
 	dwarf_cfi_end(rules->eh_frame);
 	dwarf_end(rules->debug);
@@ -271,6 +276,70 @@ struct op_rule op_native_rule(struct op_native_rules *rules, uint64_t offset, bo
 		op_map_put(&rules->by_offset, key, id);
 	}
 	return *(const struct op_rule *)op_intern_get(&rules->distinct, id);
+}
+
+// Goes back through the table's rows to where the frame pointer took over from the stack pointer.
+// Sets `size` to the frame's size there.
+static bool find_prologue(struct op_native_rules *rules, uint64_t address, uint64_t *start,
+			  int32_t *size)
+{
+	const struct op_cpu *cpu = rules->cpu;
+	bool next_is_by_fp = false;
+
+	for (int rows = 0; rows < ROW_LIMIT; rows++) {
+		op_auto_free Dwarf_Frame *frame = find_frame(rules, address);
+		Dwarf_Addr row_start;
+		Dwarf_Addr row_end;
+
+		if (!frame || dwarf_frame_info(frame, &row_start, &row_end, NULL) < 0)
+			return false;
+		struct op_rule rule = op_rule_of_frame(cpu, frame);
+		if (rule.kind != OP_RULE_EXACT)
+			return false;
+		// An epilogue has given up the frame's record by the time that it returns.
+		if (next_is_by_fp && rule.step.sp.reg == cpu->sp && rule.step.sp.offsets[0] >= 16) {
+			*start = row_end;
+			*size = rule.step.sp.offsets[0];
+			return true;
+		}
+		next_is_by_fp = rule.step.sp.reg == cpu->fp;
+		address = OP_MIN(row_start, address) - 1;
+	}
+	return false;
+}
+
+static uint32_t work_out_frame_size(struct op_native_rules *rules, uint64_t offset)
+{
+	uint64_t address;
+	uint64_t start;
+	int32_t size;
+	int32_t growth;
+
+	if (!op_elf_offset_to_address(rules->elf, offset, &address) ||
+	    !find_prologue(rules, address, &start, &size) || address - start > FUNCTION_LIMIT)
+		return 0;
+	size_t length = address - start + CODE_AFTER;
+	op_auto_free uint8_t *code = op_resize(NULL, length, 1);
+
+	length = op_elf_read(rules->elf, start, code, length);
+	return op_explore_stack_growth(rules->cpu, (struct op_bytes){ code, length },
+				       address - start, PROLOGUE_BUDGET, &growth) ?
+		       (uint32_t)size + growth :
+		       0;
+}
+
+bool op_native_frame_size(struct op_native_rules *rules, uint64_t offset, int32_t *size)
+{
+	uint64_t known = op_map_get(&rules->frame_sizes, offset);
+
+	if (!known) {
+		known = work_out_frame_size(rules, offset) + UINT64_C(1);
+		if (rules->frame_sizes.count >= CACHED_ADDRESS_LIMIT)
+			op_map_cleanup(&rules->frame_sizes);
+		op_map_put(&rules->frame_sizes, offset, known);
+	}
+	*size = (int32_t)(known - 1);
+	return *size > 0;
 }
 
 bool op_native_follows_call(const struct op_native_rules *rules, uint64_t offset)

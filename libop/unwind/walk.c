@@ -47,11 +47,27 @@ static enum op_stack_end step_from_record(struct op_walk *walk, struct op_step s
 	return op_walk_try(walk, &step, OP_CERTAIN_CALLER);
 }
 
+// The table needs the frame pointer, and no callee has saved it.
+static enum op_stack_end step_by_size(struct op_walk *walk, struct op_step step)
+{
+	const struct op_unwind_state *state = &walk->state;
+	int32_t size;
+
+	if (!walk->frame_size(walk, state->registers[state->cpu->pc] - !state->interrupted, &size))
+		return OP_END_NO_RULE;
+	step.sp = op_value_of(state->cpu->sp, size);
+	enum op_stack_end end = op_walk_try(walk, &step, OP_LIKELY_CALLER);
+	return end == OP_END_BAD_FRAME ? OP_END_NO_RULE : end;
+}
+
 static enum op_stack_end step_exactly(struct op_walk *walk, const struct op_step *step)
 {
 	struct op_caller caller;
 	enum op_step_result result = op_unwind_preview(&walk->state, step, &caller);
 
+	if (result != OP_STEP_DONE && walk->frame_size && step->sp.reg == walk->state.cpu->fp &&
+	    !op_unwind_knows(&walk->state, step->sp.reg))
+		return step_by_size(walk, *step);
 	if (result != OP_STEP_DONE)
 		return op_unwind_knows(&walk->state, walk->state.cpu->sp) ?
 			       outcome(result) :

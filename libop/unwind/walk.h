@@ -25,6 +25,10 @@ struct op_walk {
 	// The frame for an address whose site has no rule.
 	struct op_frame (*undescribed)(struct op_walk *walk, uint64_t address);
 
+	// For a walk that starts without the frame pointer; may be NULL. How far the caller's stack
+	// pointer is likely to be above that of the function at an address.
+	bool (*frame_size)(struct op_walk *walk, uint64_t address, int32_t *size);
+
 	// Whether to end at code that nothing describes, rather than try its frame pointer.
 	bool stops_at_undescribed;
 

@@ -17,7 +17,7 @@ static void check_usage(char *text)
 		FUZZ_CHECK(value % 1024 == 0 && strstr(text, "Rss:"));
 	if (op_size_file_parse(text, &value))
 		FUZZ_CHECK(value < INT64_MAX);
-	if (op_blocked_stack_parse(text, &value))
+	if (op_blocked_stack_parse(text, &value, &(uint64_t){ 0 }))
 		FUZZ_CHECK(strchr(text, ' ') != strrchr(text, ' '));
 	while (text) {
 		const struct op_mapping_usage *usage =

@@ -55,6 +55,8 @@ static void print_settings(const char *session_dir, const struct op_settings *se
 	print_line("vmlinux file", values[OP_SETTING_VMLINUX], "/proc/kallsyms");
 	print_line("Image filter", values[OP_SETTING_IMAGES], "none");
 	print_line("Call-graph depth", values[OP_SETTING_CALLGRAPH], stacks ? "unlimited" : "0");
+	if (values[OP_SETTING_WALL])
+		print_line("Wall time of", values[OP_SETTING_WALL], "");
 	if (values[OP_SETTING_GROUP])
 		print_line("Group", values[OP_SETTING_GROUP], "");
 	if (values[OP_SETTING_PUSH])

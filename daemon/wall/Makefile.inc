@@ -1,0 +1,14 @@
+libdaemon_a_SOURCES += \
+	%D%/census.c \
+	%D%/census.h \
+	%D%/kernel_stack.c \
+	%D%/kernel_stack.h \
+	%D%/ledger.c \
+	%D%/ledger.h \
+	%D%/note.h \
+	%D%/sleeper.c \
+	%D%/sleeper.h \
+	%D%/threads.c \
+	%D%/threads.h \
+	%D%/wall.c \
+	%D%/wall.h
