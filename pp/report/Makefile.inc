@@ -41,6 +41,8 @@ libpp_a_SOURCES += \
 	pp/report/tree.h
 
 libpp_a_SOURCES += \
+	pp/report/warnings.c \
+	pp/report/warnings.h \
 	pp/report/xml_command.c \
 	pp/report/xml_command.h \
 	pp/report/xml_outline.c \

@@ -105,8 +105,6 @@ OP_CHECK struct op_error *op_report_input_live(struct op_report_input *input,
 					       enum op_demangle_mode *demangling);
 // Fills a zeroed tree as the options ask. It needs OP_LOAD_STACKS, and for `inlined` OP_LOAD_LINES.
 void op_report_input_tree(struct op_report_input *input, bool inlined, struct op_call_tree *tree);
-// Appends a sentence for each way in which the recording lost samples or records.
-void op_describe_loss(const struct op_profile *profile, op_strings *sentences);
 // For what shows whole stacks: warns if the recording has call arcs in their place.
 void op_report_warn_of_pairs(const struct op_report_input *input);
 void op_report_input_cleanup(struct op_report_input *input);

@@ -8,7 +8,7 @@
 #include "libop/base/units.h"
 #include "pp/report/runtime_advice.h"
 #include "pp/model/category.h"
-#include "pp/report/command.h"
+#include "pp/report/warnings.h"
 #include "pp/viewer/listings.h"
 #include "pp/viewer/memory.h"
 #include "pp/viewer/reduce.h"
