@@ -67,6 +67,8 @@ def test_every_command_offers_the_options_that_it_takes(shell, completions, offe
     ("opcontrol --event=page-f", {"page-faults"}),
     ("opcontrol --separate=", {"none", "lib", "kernel", "thread", "cpu", "all"}),
     ("opreport sess", {"session:", "session-exclude:"}),
+    ("opreport event:wal", {"wall"}),
+    ("opreport state:io,runn", {"io,running", "io,runnable"}),
     ("opreport -l tg", {"tgid:"}),
     ("opreport session:", {"current", "before"}),
     ("opreport --session-dir=other session:", {"saved", r"\$\(touch\ ran\)"}),

@@ -107,7 +107,8 @@ _opscope_tag_value() {
 	head=${value%%:*}: value=${value#*:}
 	case $head in
 	session: | session-exclude:) _opscope_offer_item < <(_opscope_sessions) ;;
-	event:) _opscope_offer_item < <(_opscope_events) ;;
+	event:) _opscope_offer_item < <(_opscope_events && printf '%s\n' wall alloc lock) ;;
+	state:) _opscope_offer_item < <(printf '%s\n' running runnable sleeping io) ;;
 	archive:) _opscope_offer_paths -d ;;
 	*image*) _opscope_offer_paths -f ;;
 	esac
