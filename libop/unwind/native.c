@@ -287,7 +287,8 @@ static bool find_prologue(struct op_native_rules *rules, uint64_t address, uint6
 	bool next_is_by_fp = false;
 
 	for (int rows = 0; rows < ROW_LIMIT; rows++) {
-		op_auto_free Dwarf_Frame *frame = find_frame(rules, address);
+		op_auto(op_eh_frame) struct op_eh_frame piece = { 0 };
+		op_auto_free Dwarf_Frame *frame = find_frame(rules, address, &piece);
 		Dwarf_Addr row_start;
 		Dwarf_Addr row_end;
 
