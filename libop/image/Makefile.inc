@@ -11,6 +11,8 @@ libop_a_SOURCES += \
 	%D%/elf.h \
 	%D%/frames.c \
 	%D%/frames.h \
+	%D%/go_table.c \
+	%D%/go_table.h \
 	%D%/java.c \
 	%D%/java.h \
 	%D%/kallsyms.c \
@@ -41,6 +43,6 @@ libop_a_SOURCES += \
 	%D%/unpack.h
 
 UNIT_TESTS += tests/unit/demangle_test tests/unit/kernel_symbols_test tests/unit/namer_test
-FUZZ_TARGETS += tests/fuzz/debug_files_fuzz
+FUZZ_TARGETS += tests/fuzz/debug_files_fuzz tests/fuzz/go_table_fuzz
 FUZZ_TARGETS += tests/fuzz/demangle_fuzz tests/fuzz/elf_fuzz tests/fuzz/kallsyms_fuzz
 check_PROGRAMS += tests/unit/kernel_slice tests/unit/name_addresses

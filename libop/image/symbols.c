@@ -4,6 +4,7 @@
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
 #include "libop/image/frames.h"
+#include "libop/image/go_table.h"
 #include "libop/image/loaded.h"
 #include "libop/image/plt.h"
 #include "libop/image/sections.h"
@@ -44,22 +45,23 @@ struct op_symbols {
 	struct op_ranges plt; // to an index in plt_entries
 	bool frames_read;
 	struct op_ranges frames;
+	struct op_go_table *go;
 };
 
-// Leaves out the version in "name@VERSION".
-static const char *read_name(struct op_symbols *symbols, const struct table *table, uint32_t name)
+// Reads at most `limit` bytes of the file. Leaves out the version in "name@VERSION".
+static const char *read_name_at(struct op_symbols *symbols, const struct op_elf *elf,
+				uint64_t offset, uint64_t limit)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
 
-	for (uint64_t at = name; at < table->strings.sh_size && text.size < NAME_LIMIT;) {
+	while (text.size < OP_MIN(limit, NAME_LIMIT)) {
 		char part[NAME_STEP];
-		size_t size = op_elf_read_offset(table->elf, table->strings.sh_offset + at, part,
-						 OP_MIN(sizeof(part), table->strings.sh_size - at));
+		size_t size = op_elf_read_offset(elf, offset + text.size, part,
+						 OP_MIN(sizeof(part), limit - text.size));
 
 		if (!size)
 			break;
 		op_buffer_add(&text, part, size);
-		at += size;
 		if (memchr(part, 0, size)) {
 			const char *whole = op_buffer_as_text(&text);
 			// Go has "@" inside names, in the versions of modules.
@@ -71,6 +73,14 @@ static const char *read_name(struct op_symbols *symbols, const struct table *tab
 		}
 	}
 	return "";
+}
+
+static const char *read_name(struct op_symbols *symbols, const struct table *table, uint32_t name)
+{
+	if (name >= table->strings.sh_size)
+		return "";
+	return read_name_at(symbols, table->elf, table->strings.sh_offset + name,
+			    table->strings.sh_size - name);
 }
 
 static bool is_code(const struct op_elf *elf, const GElf_Sym *symbol)
@@ -208,6 +218,7 @@ void op_symbols_free(struct op_symbols *symbols)
 	op_vector_cleanup(&symbols->plt_entries);
 	op_ranges_cleanup(&symbols->plt);
 	op_ranges_cleanup(&symbols->frames);
+	op_go_table_free(symbols->go);
 	free(symbols);
 }
 
@@ -313,22 +324,38 @@ static const struct op_range *find_in_plt(struct op_symbols *symbols, uint64_t a
 	return range;
 }
 
-// The bounds of code that no sized symbol covers.
-static const struct op_range *find_unsized(struct op_symbols *symbols, uint64_t address,
-					   const char **name)
+static bool take_bounds(const struct op_range *range, struct op_symbol *symbol)
+{
+	if (range) {
+		symbol->address = range->start;
+		symbol->size = range->end - range->start;
+	}
+	return range;
+}
+
+// Code that no sized symbol covers.
+static bool find_unsized(struct op_symbols *symbols, uint64_t address, struct op_symbol *symbol)
 {
 	const char *section = op_elf_section_name(symbols->elf, address);
+	struct op_go_function function;
 
 	if (section && op_plt_is_section(section))
-		return find_in_plt(symbols, address, name);
+		return take_bounds(find_in_plt(symbols, address, &symbol->name), symbol);
 	if (!symbols->frames_read) {
 		symbols->frames_read = true;
 		op_frames_read_bounds(symbols->elf, &symbols->frames);
+		symbols->go = op_go_table_open(symbols->elf);
 	}
-	const struct op_range *range = op_ranges_find(&symbols->frames, address);
-	if (range)
-		*name = name_starting_at(symbols, &symbols->labels, range->start);
-	return range;
+	if (symbols->go && op_go_table_find(symbols->go, address, &function)) {
+		*symbol = (struct op_symbol){ function.address, function.size,
+					      read_name_at(symbols, symbols->elf, function.name,
+							   NAME_LIMIT) };
+		return true;
+	}
+	if (!take_bounds(op_ranges_find(&symbols->frames, address), symbol))
+		return false;
+	symbol->name = name_starting_at(symbols, &symbols->labels, symbol->address);
+	return true;
 }
 
 bool op_symbols_find(struct op_symbols *symbols, uint64_t address, struct op_symbol *symbol)
@@ -351,11 +378,10 @@ bool op_symbols_find(struct op_symbols *symbols, uint64_t address, struct op_sym
 		}
 		start = OP_MAX(start, function_end);
 	}
-	const struct op_range *range = find_unsized(symbols, address, &symbol->name);
-	if (!range)
+	if (!find_unsized(symbols, address, symbol))
 		return false;
-	start = count ? functions->items[count - 1].reach : 0;
-	symbol->address = OP_MAX(start, range->start);
-	symbol->size = OP_MIN(end, range->end) - symbol->address;
+	end = OP_MIN(end, symbol->address + symbol->size);
+	symbol->address = OP_MAX(count ? functions->items[count - 1].reach : 0, symbol->address);
+	symbol->size = end - symbol->address;
 	return true;
 }

@@ -12,7 +12,7 @@ struct op_symbol {
 struct op_symbols;
 
 // Reads .symtab and .dynsym, and those of its debug file or else of .gnu_debugdata. Names PLT
-// entries "NAME@plt". Whatever is damaged is left out.
+// entries "NAME@plt", and stripped Go code from its own table. Whatever is damaged is left out.
 // The image must outlive the result.
 struct op_symbols *op_symbols_load(const struct op_elf *elf);
 void op_symbols_free(struct op_symbols *symbols);

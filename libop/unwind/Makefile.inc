@@ -11,6 +11,8 @@ libop_a_SOURCES += \
 	%D%/frame_index.h \
 	%D%/generated.c \
 	%D%/generated.h \
+	%D%/go.c \
+	%D%/go.h \
 	%D%/native.c \
 	%D%/native.h \
 	%D%/rule.c \

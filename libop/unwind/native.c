@@ -9,6 +9,7 @@
 #include "libop/base/text.h"
 #include "libop/unwind/explore.h"
 #include "libop/unwind/frame_index.h"
+#include "libop/unwind/go.h"
 
 enum {
 	CACHED_ADDRESS_LIMIT = 1 << 18,
@@ -30,6 +31,8 @@ struct op_native_rules {
 	const struct op_elf *elf;
 	bool tried_eh_frame;
 	bool tried_debug_frame;
+	bool tried_go;
+	struct op_go_table *go;
 	Dwarf_CFI *eh_frame;
 	struct op_frame_index index; // instead
 	OP_VECTOR(struct op_eh_frame) pieces; // that `frames` need
@@ -63,6 +66,7 @@ void op_native_rules_free(struct op_native_rules *rules)
 	op_map_cleanup(&rules->by_offset);
 	op_map_cleanup(&rules->frame_sizes);
 	op_intern_cleanup(&rules->distinct);
+	op_go_table_free(rules->go);
 	dwarf_cfi_end(rules->eh_frame);
 	dwarf_end(rules->debug);
 	free(rules);
@@ -156,6 +160,14 @@ static bool simple_register(Dwarf_Frame *frame, unsigned reg, struct op_value *v
 	return true;
 }
 
+// Whether the caller's stack pointer is a word below this frame's, plus a constant.
+static bool is_in_red_zone(const struct op_cpu *cpu, const Dwarf_Op *cfa, size_t count)
+{
+	return count == 3 && cfa[0].atom == DW_OP_breg0 + cpu->sp && (int64_t)cfa[0].number < 0 &&
+	       cfa[1].atom == DW_OP_deref && cfa[2].atom == DW_OP_plus_uconst &&
+	       fits_offset(cfa[2].number);
+}
+
 struct op_rule op_rule_of_frame(const struct op_cpu *cpu, Dwarf_Frame *frame)
 {
 	struct op_rule rule = { .kind = OP_RULE_EXACT };
@@ -170,11 +182,17 @@ struct op_rule op_rule_of_frame(const struct op_cpu *cpu, Dwarf_Frame *frame)
 	bool simple = simple_register(frame, return_column, &rule.step.pc, &undefined);
 	if (simple && undefined)
 		return (struct op_rule){ .kind = OP_RULE_ROOT };
-	if (!simple || is_signal || dwarf_frame_cfa(frame, &cfa, &count) || count != 1 ||
-	    cfa->atom != DW_OP_bregx || cfa->number >= OP_REGISTER_COUNT ||
-	    !fits_offset(cfa->number2) ||
+	if (!simple || is_signal || dwarf_frame_cfa(frame, &cfa, &count) ||
 	    !simple_register(frame, cpu->fp, &rule.step.fp, &undefined) ||
 	    !simple_register(frame, cpu->base, &rule.step.base, &undefined))
+		return (struct op_rule){ .kind = OP_RULE_DWARF, .dwarf = frame };
+	if (is_in_red_zone(cpu, cfa, count)) {
+		rule.kind = OP_RULE_RED_ZONE;
+		rule.step.sp = (struct op_value){ cpu->sp, 1, { 0, (int32_t)cfa[2].number } };
+		return rule;
+	}
+	if (count != 1 || cfa->atom != DW_OP_bregx || cfa->number >= OP_REGISTER_COUNT ||
+	    !fits_offset(cfa->number2))
 		return (struct op_rule){ .kind = OP_RULE_DWARF, .dwarf = frame };
 	rule.step.sp = op_value_of(cfa->number, (int32_t)cfa->number2);
 	return rule;
@@ -247,11 +265,17 @@ static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, b
 	if (is_signal_return(rules, address + is_caller) ||
 	    (!is_caller && is_signal_return(rules, address - rules->cpu->signal_return.size / 2)))
 		return (struct op_rule){ .kind = OP_RULE_SIGNAL };
+	if (!rules->tried_go)
+		rules->go = op_go_table_open(rules->elf);
+	rules->tried_go = true;
+	struct op_rule rule;
+	if (rules->go && op_go_rule(rules->cpu, rules->go, address, is_caller, &rule))
+		return rule;
 	op_auto(op_eh_frame) struct op_eh_frame piece = { 0 };
 	op_auto_free Dwarf_Frame *frame = find_frame(rules, address, &piece);
 	if (!frame)
 		return rule_without_table(rules, address, is_caller);
-	struct op_rule rule = op_rule_of_frame(rules->cpu, frame);
+	rule = op_rule_of_frame(rules->cpu, frame);
 	if (rule.dwarf && rules->frames.count >= DWARF_RULE_LIMIT)
 		return (struct op_rule){ .kind = OP_RULE_NONE };
 	if (rule.dwarf) {

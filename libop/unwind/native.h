@@ -1,5 +1,5 @@
-// The rules for an ELF image's code: from .eh_frame, else .debug_frame, else its instructions,
-// else frame pointers. Each address is worked out once.
+// The rules for an ELF image's code: from Go's table, else .eh_frame, else .debug_frame, else its
+// instructions, else frame pointers. Each address is worked out once.
 #pragma once
 
 #include "libop/image/elf.h"

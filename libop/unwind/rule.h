@@ -38,7 +38,9 @@ struct op_step {
 enum op_rule_kind {
 	OP_RULE_NONE, // nothing says how
 	OP_RULE_ROOT, // the thread's first frame
-	OP_RULE_EXACT, // the compiler says that `step` is right
+	// The compiler says that `step` is right. `detail` is 1 if the frame pointer leads to the
+	// same caller, though the step does not use it.
+	OP_RULE_EXACT,
 	OP_RULE_DWARF, // so does `dwarf`, which takes more than a step can express
 	OP_RULE_DERIVED, // `step` comes from reading the code, and its result must be checked
 	OP_RULE_FRAME_POINTER, // `step` assumes a frame pointer, and must be checked too
@@ -46,13 +48,18 @@ enum op_rule_kind {
 	// now. `detail` is 1 if it is near its entry.
 	OP_RULE_UNSEEN,
 	OP_RULE_SIGNAL, // the kernel has saved every register, at the CPU's signal_registers
+	// The caller is on another stack, which the frame pointer points into. `detail` is 1 if
+	// that is this function's own, and 0 if it is the caller's, who is then missed.
+	OP_RULE_OTHER_STACK,
+	// `step.sp` is loaded from below the stack pointer, where the copy does not reach.
+	OP_RULE_RED_ZONE,
 	OP_RULE_RUNTIME, // this and higher values are for runtimes to define
 };
 
 // Has no padding, so that equal rules can be shared.
 struct op_rule {
 	uint32_t kind;
-	int32_t detail; // a runtime's
+	int32_t detail;
 	struct op_step step;
 	struct Dwarf_Frame_s *dwarf;
 };

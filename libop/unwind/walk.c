@@ -2,7 +2,7 @@
 
 #include "libop/unwind/expression.h"
 
-enum { PROLOGUE_WORDS = 16, UNDESCRIBED_FRAME_LIMIT = 2048 };
+enum { PROLOGUE_WORDS = 16, UNDESCRIBED_FRAME_LIMIT = 2048, RED_ZONE_FRAME_LIMIT = 4096 };
 
 static enum op_stack_end outcome(enum op_step_result result)
 {
@@ -77,6 +77,24 @@ static enum op_stack_end step_exactly(struct op_walk *walk, const struct op_step
 		return OP_END_ROOT;
 	op_unwind_move(&walk->state, &caller);
 	return OP_WALK_ON;
+}
+
+// OpenSSL's SHA-2 does this, and has the same word in its frame too. That word is known by what it
+// points at: a return address, where the ABI would have it.
+static enum op_stack_end step_without_red_zone(struct op_walk *walk, struct op_step step)
+{
+	uint64_t sp = walk->state.registers[walk->state.cpu->sp];
+	struct op_caller caller;
+
+	for (int32_t at = 0; at < RED_ZONE_FRAME_LIMIT; at += 8) {
+		step.sp.offsets[0] = at;
+		if (op_unwind_preview(&walk->state, &step, &caller) == OP_STEP_DONE &&
+		    caller.sp % 16 == 0 && caller.sp > sp + at &&
+		    caller.sp - sp < RED_ZONE_FRAME_LIMIT &&
+		    op_walk_try(walk, &step, OP_CERTAIN_CALLER) == OP_WALK_ON)
+			return OP_WALK_ON;
+	}
+	return OP_END_NO_RULE;
 }
 
 // With a link register, a function may have no frame, and the frame pointer would skip its caller.
@@ -211,6 +229,10 @@ static enum op_stack_end step(struct op_walk *walk, const struct op_rule *rule, 
 	case OP_RULE_DERIVED:
 	case OP_RULE_FRAME_POINTER:
 		return step_by_guess(walk, rule, came_by_fp);
+	case OP_RULE_RED_ZONE:
+		return step_without_red_zone(walk, rule->step);
+	case OP_RULE_OTHER_STACK:
+		return OP_END_COPY_EXHAUSTED;
 	case OP_RULE_UNSEEN:
 		return step_unseen(walk, rule);
 	default:
@@ -221,7 +243,8 @@ static enum op_stack_end step(struct op_walk *walk, const struct op_rule *rule, 
 static bool keeps_frame_pointer(const struct op_walk *walk, const struct op_rule *rule)
 {
 	return rule && rule->kind < OP_RULE_RUNTIME &&
-	       op_step_follows_frame_pointer(walk->state.cpu, &rule->step);
+	       ((rule->kind == OP_RULE_EXACT && rule->detail) ||
+		op_step_follows_frame_pointer(walk->state.cpu, &rule->step));
 }
 
 // The index in the kernel's chain of the current frame's return address, or 0. Following the
@@ -240,13 +263,30 @@ static size_t place_in_chain(const struct op_walk *walk, uint64_t first_fp)
 	return 0;
 }
 
+// The same by the current frame's own address, for a frame that cannot be inside itself. Go puts
+// a link below the stack pointer, and so outside the copy, while it clears or copies memory.
+static size_t place_of_first(const struct op_walk *walk)
+{
+	for (size_t index = 1; index < walk->chain_depth; index++)
+		if (walk->chain[index] == walk->state.registers[walk->state.cpu->pc])
+			return index + 1;
+	return 0;
+}
+
+static bool misses_caller(const struct op_rule *rule)
+{
+	return rule->kind == OP_RULE_OTHER_STACK && !rule->detail;
+}
+
 // Goes on past the copy, for as long as each function is known to keep a frame pointer.
-static enum op_stack_end splice(struct op_walk *walk, uint64_t first_fp)
+static enum op_stack_end splice(struct op_walk *walk, uint64_t first_fp, const struct op_rule *last)
 {
 	size_t index = op_unwind_knows(&walk->state, walk->state.cpu->fp) ?
 			       place_in_chain(walk, first_fp) :
 			       0;
 
+	if (!index && last->kind == OP_RULE_OTHER_STACK)
+		index = place_of_first(walk);
 	for (; index && index < walk->chain_depth && walk->depth < OP_STACK_DEPTH_LIMIT; index++) {
 		const struct op_walk_site *site = walk->site(walk, walk->chain[index] - 1, true);
 
@@ -254,7 +294,7 @@ static enum op_stack_end splice(struct op_walk *walk, uint64_t first_fp)
 			break;
 		walk->frames[walk->depth++] = site->frame;
 		if (site->rule->kind == OP_RULE_ROOT)
-			return OP_END_ROOT;
+			return misses_caller(last) ? OP_END_UNCHECKED : OP_END_ROOT;
 		if (!keeps_frame_pointer(walk, site->rule))
 			break;
 	}
@@ -281,7 +321,7 @@ enum op_stack_end op_walk_run(struct op_walk *walk)
 				  keeps_frame_pointer(walk, previous);
 		enum op_stack_end end = step(walk, rule, came_by_fp);
 		if (end == OP_END_COPY_EXHAUSTED && keeps_frame_pointer(walk, rule))
-			return splice(walk, first_fp);
+			return splice(walk, first_fp, rule);
 		if (end != OP_WALK_ON)
 			return end;
 		previous = rule;

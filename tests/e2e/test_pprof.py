@@ -5,15 +5,10 @@ from collections import Counter
 
 import pytest
 
-from harness.paths import WORKLOADS, need_program
+from harness.paths import WORKLOADS
+from harness.runtimes import go
 
 CLANG_FLAGS = ("-fdebug-info-for-profiling", "-Wl,--build-id")
-
-
-def go(shell, *words):
-    return shell.run(need_program("go", "golang-go"), *words,
-                     env={"GOCACHE": shell.directory / "go", "HOME": shell.directory,
-                          "CGO_ENABLED": 0, "GOPROXY": "off"}).stdout
 
 
 def pprof(shell, *words):

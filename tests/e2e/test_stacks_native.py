@@ -5,6 +5,7 @@ import signal
 
 import pytest
 
+from harness.paths import WORKLOADS
 from harness.stacks import (CUT, Chains, assert_nearly_all, check_threads, folded, of_thread,
                             select, share)
 
@@ -59,6 +60,14 @@ def test_without_frame_pointers(shell, workloads, compiler, ordinary):
 def test_without_eh_frame(shell, workloads, flags, threads):
     shell.run(*RECORD, program(workloads, *flags), *threads)
     check_threads(folded(shell), {name: EXPECTED[name] for name in threads})
+
+
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="only x86-64 has a red zone")
+def test_table_that_reads_below_the_stack_pointer(shell, workloads):
+    library = workloads.library("stacks/chain_library.c", *OMIT)
+    shell.run(*RECORD, workloads.native("stacks/chains.c", *OMIT, library,
+                                        WORKLOADS / "stacks/red_zone_x86_64.S"), "red_zone")
+    check_threads(folded(shell), {"red_zone": chains("red_zone")})
 
 
 def test_main_thread_reaches_the_entry_point(shell, workloads):

@@ -49,8 +49,10 @@ static struct op_value possible(struct op_value value)
 
 static struct op_rule table_rule(const struct piece *piece)
 {
-	static const uint32_t kinds[] = { OP_RULE_EXACT, OP_RULE_DERIVED, OP_RULE_FRAME_POINTER,
-					  OP_RULE_ROOT,	 OP_RULE_NONE,	  OP_RULE_SIGNAL };
+	static const uint32_t kinds[] = { OP_RULE_EXACT,	 OP_RULE_DERIVED,
+					  OP_RULE_FRAME_POINTER, OP_RULE_ROOT,
+					  OP_RULE_NONE,		 OP_RULE_SIGNAL,
+					  OP_RULE_OTHER_STACK,	 OP_RULE_RED_ZONE };
 	const struct op_step *step = &piece->step;
 
 	return (struct op_rule){ .kind = kinds[piece->kind % OP_LENGTH(kinds)],

@@ -1,4 +1,4 @@
-"""Finds Node, and the CPythons and .NET that ./bootstrap installs."""
+"""Finds Node and Go, and the CPythons and .NET that ./bootstrap installs."""
 import json
 import subprocess
 from pathlib import Path
@@ -50,3 +50,9 @@ def build_dotnet(shell: Shell, source: str) -> list[Word]:
         "framework": {"name": "Microsoft.NETCore.App", "version": framework.name},
         "configProperties": {"System.Globalization.Invariant": True}}}))
     return [home / "dotnet", program]
+
+
+def go(shell: Shell, *words: Word) -> str:
+    return shell.run(need_program("go", "golang-go"), *words,
+                     env={"GOCACHE": shell.directory / "go", "HOME": shell.directory,
+                          "CGO_ENABLED": 0, "GOPROXY": "off"}).stdout

@@ -22,6 +22,8 @@ static volatile int alloca_size = 200;
 static volatile sig_atomic_t handled;
 static int zeros;
 
+__attribute__((weak)) void chain_red_zone(void); // in assembly, where it is linked in
+
 // With few rounds, many samples fall in prologues and epilogues.
 LINK void chain_leaf(int rounds)
 {
@@ -129,15 +131,11 @@ LINK void *chain_run(void *argument)
 int main(int argc, char **argv)
 {
 	static struct scenario scenarios[] = {
-		{ "inlining", chain_inlining, LONG },
-		{ "plt", chain_plt, LONG },
-		{ "vdso", chain_vdso, LONG },
-		{ "alloca", chain_alloca, LONG },
-		{ "realigned", chain_realigned, LONG },
-		{ "signal", chain_signal, 1 },
-		{ "kernel", chain_kernel, 100 },
-		{ "deep", chain_deep, 1 },
-		{ NULL, NULL, 0 },
+		{ "inlining", chain_inlining, LONG },	{ "plt", chain_plt, LONG },
+		{ "vdso", chain_vdso, LONG },		{ "alloca", chain_alloca, LONG },
+		{ "realigned", chain_realigned, LONG }, { "signal", chain_signal, 1 },
+		{ "kernel", chain_kernel, 100 },	{ "deep", chain_deep, 1 },
+		{ "red_zone", chain_red_zone, 100 },	{ NULL, NULL, 0 },
 	};
 	sigset_t timer;
 	pthread_t thread;
