@@ -156,8 +156,11 @@ static char *demangle(const char *name, enum op_demangle_mode mode, bool brief)
 
 	if (mode == OP_DEMANGLE_NONE || strlen(name) > MANGLED_LIMIT)
 		return op_strdup(name);
-	if (op_runtime_name_parse(name, &generated))
-		return op_take(brief ? &generated.brief : &generated.full);
+	if (op_runtime_name_parse(name, &generated)) {
+		const char *text = brief ? generated.brief : generated.full;
+
+		return op_strdup(*text ? text : name);
+	}
 	if (name[0] != '_')
 		return op_strdup(op_java_demangle(name, brief, &out) ? op_buffer_as_text(&out) :
 								       name);
