@@ -22,8 +22,4 @@ include utils/completion/Makefile.inc
 include utils/opcontrol/Makefile.inc
 include utils/ocount/Makefile.inc
 include utils/ophelp/Makefile.inc
-
-bin_PROGRAMS += op-check-perfevents
-op_check_perfevents_SOURCES = %D%/op-check-perfevents.c
-op_check_perfevents_LDADD = $(LIBOP)
-dist_man_MANS += doc/man/op-check-perfevents.1
+include utils/check/Makefile.inc

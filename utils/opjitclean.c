@@ -23,7 +23,7 @@ static const struct poptOption options[] = {
 	  "DIR" },
 	{ "older-than", 0, POPT_ARG_STRING, &age_option, 0,
 	  "spare logs written to within this time, such as 12h or 0s (default: " DEFAULT_AGE ")",
-	  "AGE" },
+	  "DURATION" },
 	{ "dry-run", 0, POPT_ARG_NONE, &dry_run, 0, "list the logs, but remove nothing", NULL },
 	POPT_TABLEEND
 };

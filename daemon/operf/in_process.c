@@ -14,6 +14,7 @@
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
 #include "libop/cli/launch.h"
+#include "libop/cli/meter.h"
 #include "libop/cli/signals.h"
 #include "libop/session/calls.h"
 #include "libop/session/layout.h"
@@ -231,7 +232,9 @@ int operf_record_in_process(const struct operf_options *options)
 			return status;
 		return OPERF_EXIT_RECORDING_FAILED;
 	}
+	op_meter_phase("storing names");
 	op_cli_warn(op_convert_session(run.session));
+	op_meter_phase(NULL);
 	op_cli_warn(operf_destination_tidy(destination));
 	if (error) {
 		op_cli_say("the recording failed: %s", error->message);

@@ -9,6 +9,7 @@
 #include "daemon/operf/attach.h"
 #include "libop/cli/launch.h"
 #include "daemon/operf/environment.h"
+#include "libop/cli/meter.h"
 #include "libop/cli/signals.h"
 #include "daemon/operf/target.h"
 #include "libop/base/clock.h"
@@ -195,7 +196,9 @@ static struct op_error *record(struct recording *recording)
 	op_cli_say("Profiler started");
 	collect(recording);
 	op_cli_warn(recording->source->type->enable(recording->source, false));
+	op_meter_phase("storing names and generated code");
 	struct op_error *error = op_collector_end_slice(recording->collector);
+	op_meter_phase(NULL);
 	recording->totals = op_collector_totals(recording->collector);
 	op_cli_warn(operf_destination_tidy(&options->destination));
 	return error;

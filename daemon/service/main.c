@@ -13,7 +13,7 @@ static struct {
 
 static const struct poptOption table[] = {
 	{ "session-dir", 0, POPT_ARG_STRING, &given.session_dir, 0,
-	  "record here (default: " OP_DAEMON_SESSION_DIR ")", "DIR" },
+	  "record here (default: $OP_SESSION_DIR, else " OP_DAEMON_SESSION_DIR ")", "DIR" },
 	{ "foreground", 0, POPT_ARG_NONE, &given.foreground, 0,
 	  "do not detach; log to stderr, and notify a service manager", NULL },
 	{ "paused", 0, POPT_ARG_NONE, &given.paused, 0, "wait for 'opcontrol --start' to sample",
@@ -27,8 +27,7 @@ static const struct op_command oprofiled = {
 	.name = "oprofiled",
 	.arguments = "[OPTION...]",
 	.summary = "Profile the whole machine in the background.",
-	.epilogue =
-		"opcontrol or systemd starts it, and opcontrol keeps its settings. See oprofiled(1).",
+	.epilogue = "opcontrol or systemd starts it, and opcontrol keeps its settings.",
 	.options = table,
 };
 

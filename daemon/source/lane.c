@@ -162,7 +162,7 @@ struct op_error *op_lane_start_reader(struct op_lane *lane)
 	if (code)
 		return op_error_remedy(
 			op_error_sys(code, "cannot start a thread for CPU %u", lane->cpu),
-			"check `ulimit -u` and the cgroup's pids.max");
+			"check 'ulimit -u' and the cgroup's pids.max");
 	lane->has_reader = true;
 	pin_reader(lane);
 	return NULL;

@@ -287,7 +287,7 @@ static char *memory_remedy(void)
 
 	getrlimit(RLIMIT_MEMLOCK, &limit);
 	return op_format(
-		"raise `ulimit -l` (now %s) or kernel.perf_event_mlock_kb (now %ld, shared "
+		"raise 'ulimit -l' (now %s) or kernel.perf_event_mlock_kb (now %ld, shared "
 		"by all of a user's profilers)",
 		limit.rlim_cur == RLIM_INFINITY ? "unlimited" : op_format_size(limit.rlim_cur).text,
 		op_kernel_setting("perf_event_mlock_kb", 0));

@@ -11,7 +11,7 @@ struct op_error *op_wake_open(struct op_wake *wake)
 	atomic_init(&wake->armed, false);
 	if (wake->stop_fd < 0)
 		return op_error_remedy(op_error_sys(errno, "cannot create a descriptor"),
-				       "check `ulimit -n`");
+				       "check 'ulimit -n'");
 	return NULL;
 }
 

@@ -12,6 +12,8 @@ LIBC_ONLY_SOURCES += \
 	%D%/memory.h
 
 libop_a_SOURCES += \
+	%D%/activity.c \
+	%D%/activity.h \
 	%D%/alloc.c \
 	%D%/alloc.h \
 	%D%/chunk_reader.c \
@@ -42,5 +44,6 @@ libop_a_SOURCES += \
 	%D%/xml.c \
 	%D%/xml.h
 
+UNIT_TESTS += tests/unit/activity_test
 UNIT_TESTS += tests/unit/chunks_test tests/unit/containers_test tests/unit/text_test
 FUZZ_TARGETS += tests/fuzz/chunks_fuzz tests/fuzz/text_fuzz

@@ -1,5 +1,7 @@
 #include "libop/base/text.h"
 
+#include <ctype.h>
+
 enum { REPLACEMENT = 0xfffd, HIGH_SURROGATE = 0xd800, LOW_SURROGATE = 0xdc00 };
 
 void op_split_list(const char *list, op_strings *items)
@@ -99,4 +101,31 @@ void op_append_command(struct op_buffer *out, const char *const *words)
 			op_buffer_add(out, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
 		op_buffer_text(out, "'");
 	}
+}
+
+static int fold(char letter)
+{
+	return letter == '_' ? '-' : tolower((unsigned char)letter);
+}
+
+size_t op_edit_distance(const char *a, const char *b)
+{
+	enum { COMPARED_LENGTH = 64 };
+	size_t length = strnlen(b, COMPARED_LENGTH);
+	size_t row[COMPARED_LENGTH + 1] = { 0 };
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *a; a++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			size_t replaced = diagonal + (fold(*a) != fold(b[j - 1]));
+			size_t inserted = OP_MIN(row[j], row[j - 1]) + 1;
+
+			diagonal = row[j];
+			row[j] = OP_MIN(replaced, inserted);
+		}
+	}
+	return row[length];
 }

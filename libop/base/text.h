@@ -4,6 +4,8 @@
 #include "libop/base/buffer.h"
 #include "libop/base/vector.h"
 
+#define OP_BYTE_ORDER_MARK "\xef\xbb\xbf" // of UTF-8
+
 static inline bool op_equal(const char *a, const char *b)
 {
 	return !strcmp(a, b);
@@ -27,6 +29,10 @@ static inline bool op_has_suffix(const char *text, const char *suffix)
 
 // Appends the non-empty items of a comma-separated list, in which "\," is a plain comma.
 void op_split_list(const char *list, op_strings *items);
+
+// How many letters to add, drop or change to make one name the other, taking no notice of case,
+// of '_' for '-', or of more than 64 letters of `b`.
+size_t op_edit_distance(const char *a, const char *b);
 
 // Appends text as valid UTF-8 that is safe on a terminal: control characters and bytes that are
 // not UTF-8 become U+FFFD. Java's encoding of characters past U+FFFF becomes the standard one.

@@ -3,5 +3,7 @@ libop_a_SOURCES += \
 	%D%/cli.h \
 	%D%/launch.c \
 	%D%/launch.h \
+	%D%/meter.c \
+	%D%/meter.h \
 	%D%/signals.c \
 	%D%/signals.h

@@ -2,14 +2,26 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
 #include <stdio.h>
 
 #include "libop/base/text.h"
+#include "libop/cli/meter.h"
 
 enum { HELP = 1, USAGE, SHOW_VERSION };
+enum { NEAR = 2 }; // the most letters by which a typing slip differs
 
 static const struct op_command *running;
 static poptContext context;
+static struct poptOption all_options[] = {
+	{ NULL, 0, POPT_ARG_INCLUDE_TABLE, NULL, 0, NULL, NULL },
+	{ "help", 'h', POPT_ARG_NONE, NULL, HELP, "show this help", NULL },
+	{ "usage", 'u', POPT_ARG_NONE, NULL, USAGE, "list the options briefly", NULL },
+	{ "version", 'v', POPT_ARG_NONE, NULL, SHOW_VERSION, "show the version", NULL },
+	{ NULL, '?', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, HELP, NULL, NULL },
+	POPT_TABLEEND
+};
 
 static const char *program_name(void)
 {
@@ -18,19 +30,28 @@ static const char *program_name(void)
 
 static void exit_out_of_memory(void)
 {
+	op_meter_stop();
 	fprintf(stderr, "%s: out of memory; free some, or raise the limit (ulimit -v)\n",
 		program_name());
 	_exit(EXIT_FAILURE);
 }
 
+static bool is_end(const struct poptOption *option)
+{
+	return !option || !(option->longName || option->shortName || option->arg);
+}
+
+static bool is_table(const struct poptOption *option)
+{
+	return (option->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE;
+}
+
 static bool uses_letter(const struct poptOption *option, char letter)
 {
-	for (; option && (option->longName || option->shortName || option->arg); option++) {
-		bool nested = (option->argInfo & POPT_ARG_MASK) == POPT_ARG_INCLUDE_TABLE;
-
-		if (nested ? uses_letter(option->arg, letter) : option->shortName == letter)
+	for (; !is_end(option); option++)
+		if (is_table(option) ? uses_letter(option->arg, letter) :
+				       option->shortName == letter)
 			return true;
-	}
 	return false;
 }
 
@@ -39,12 +60,56 @@ static char if_free(char letter)
 	return uses_letter(running->options, letter) ? (char)0 : letter;
 }
 
+// popt would show a repeatable option as "--NAME VALUE", which is wrong if the value is optional.
+static struct poptOption *copy_for_help(const struct poptOption *table)
+{
+	size_t count = 0;
+
+	while (!is_end(table ? table + count : NULL))
+		count++;
+	struct poptOption *copy = op_alloc(count + 1, sizeof(*copy));
+	for (size_t i = 0; i < count; i++) {
+		copy[i] = table[i];
+		if (is_table(table + i))
+			copy[i].arg = copy_for_help(table[i].arg);
+		else if ((table[i].argInfo & POPT_ARG_MASK) == POPT_ARG_ARGV)
+			copy[i].argInfo = (table[i].argInfo & ~POPT_ARG_MASK) | POPT_ARG_STRING;
+	}
+	return copy;
+}
+
+static void free_copy(struct poptOption *copy)
+{
+	for (const struct poptOption *option = copy; !is_end(option); option++)
+		if (is_table(option))
+			free_copy(option->arg);
+	free(copy);
+}
+
+static void print_options(void (*print)(poptContext, FILE *, int))
+{
+	struct poptOption *copy = copy_for_help(all_options);
+	poptContext help =
+		poptGetContext(running->name, 1, (const char *[]){ running->name, NULL }, copy, 0);
+
+	poptSetOtherOptionHelp(help, running->arguments);
+	print(help, stdout, 0);
+	poptFreeContext(help);
+	free_copy(copy);
+}
+
 void op_cli_print_help(void)
 {
 	printf("%s: %s\n\n", running->name, running->summary);
-	poptPrintHelp(context, stdout, 0);
+	print_options(poptPrintHelp);
 	if (running->epilogue)
 		printf("\n%s\n", running->epilogue);
+	printf("\nSee %.*s(1) and opscope(7).\n", (int)strcspn(running->name, " "), running->name);
+}
+
+static _Noreturn void finish_early(struct op_error *error)
+{
+	exit(op_cli_finish(error) ? running->failure_status ?: EXIT_FAILURE : EXIT_SUCCESS);
 }
 
 static _Noreturn void answer(int request)
@@ -52,11 +117,60 @@ static _Noreturn void answer(int request)
 	if (request == HELP)
 		op_cli_print_help();
 	else if (request == USAGE)
-		poptPrintUsage(context, stdout, 0);
+		print_options(poptPrintUsage);
 	else
 		printf("%s: oprofile %s compiled on %s (opscope)\n", running->name, PACKAGE_VERSION,
 		       __DATE__);
-	exit(op_cli_finish(NULL));
+	finish_early(NULL);
+}
+
+void op_cli_consider(struct op_cli_guess *guess, const char *name)
+{
+	size_t length = strlen(guess->typed);
+	size_t distance = op_edit_distance(guess->typed, name);
+
+	// The start of a name is as near as a slip of one letter.
+	if (length > 2 && op_after_prefix(name, guess->typed))
+		distance = OP_MIN(distance, 1);
+	if (distance < (guess->nearest ? guess->distance : OP_MIN(length / 2 + 1, NEAR + 1))) {
+		guess->nearest = name;
+		guess->distance = distance;
+	}
+}
+
+static void consider_options(struct op_cli_guess *guess, const struct poptOption *option)
+{
+	for (; !is_end(option); option++)
+		if (is_table(option))
+			consider_options(guess, option->arg);
+		else if (option->longName)
+			op_cli_consider(guess, option->longName);
+}
+
+static struct op_error *bad_option(int code)
+{
+	const char *word = poptBadOption(context, 0);
+	const char *name = word + strspn(word, "-");
+	op_auto_free char *typed = op_strndup(name, strcspn(name, "="));
+	struct op_cli_guess guess = { .typed = typed };
+	struct op_error *error = op_error_new("%s: %s", word, poptStrerror(code));
+
+	if (code == POPT_ERROR_BADOPT && strlen(typed) > 1)
+		consider_options(&guess, all_options);
+	if (guess.nearest)
+		return op_error_remedy(error, "did you mean --%s?", guess.nearest);
+	return op_error_remedy(error, "see '%s --help'", running->name);
+}
+
+static void do_nothing(int number __attribute__((unused)))
+{
+}
+
+// Has the write fail instead. Unlike an ignored signal, a handled one is not passed on by exec.
+static void survive(int number)
+{
+	if (signal(number, do_nothing) == SIG_IGN)
+		signal(number, SIG_IGN);
 }
 
 // A copy of the words with the implied value filled in. It lasts until exit.
@@ -73,38 +187,29 @@ static const char **imply_value(const char *implied, int argc, const char **argv
 
 const char **op_cli_parse(const struct op_command *command, int argc, const char **argv)
 {
-	static struct poptOption table[] = {
-		{ NULL, 0, POPT_ARG_INCLUDE_TABLE, NULL, 0, NULL, NULL },
-		{ "help", 'h', POPT_ARG_NONE, NULL, HELP, "show this help", NULL },
-		{ "usage", 'u', POPT_ARG_NONE, NULL, USAGE, "list the options briefly", NULL },
-		{ "version", 'v', POPT_ARG_NONE, NULL, SHOW_VERSION, "show the version", NULL },
-		{ NULL, '?', POPT_ARG_NONE | POPT_ARGFLAG_DOC_HIDDEN, NULL, HELP, NULL, NULL },
-		POPT_TABLEEND
-	};
 	static const char *no_arguments[] = { NULL };
 
 	running = command;
 	op_on_out_of_memory(exit_out_of_memory);
-	table[0].arg = (void *)command->options;
-	for (struct poptOption *option = table + 1; option->longName; option++)
+	survive(SIGPIPE);
+	survive(SIGXFSZ);
+	all_options[0].arg = (void *)command->options;
+	for (struct poptOption *option = all_options + 1; option->longName; option++)
 		option->shortName = if_free(option->shortName);
 	// A subcommand parses again, and the first arguments must last too.
 	static poptContext volatile outer __attribute__((unused));
 	outer = context;
 	context = poptGetContext(
 		command->name, argc,
-		command->implied ? imply_value(command->implied, argc, argv) : argv, table,
+		command->implied ? imply_value(command->implied, argc, argv) : argv, all_options,
 		command->stop_at_first_argument ? POPT_CONTEXT_POSIXMEHARDER : 0);
-	poptSetOtherOptionHelp(context, command->arguments);
 	int result = poptGetNextOpt(context);
 	if (result > 0)
 		answer(result);
-	if (result < -1) {
-		op_cli_say("%s: %s; see '%s --help'", poptBadOption(context, 0),
-			   poptStrerror(result), command->name);
-		exit(command->bad_option_status ?: EXIT_FAILURE);
-	}
+	if (result < -1)
+		finish_early(bad_option(result));
 	const char **arguments = poptGetArgs(context);
+	op_cli_warn(op_meter_start(command->name));
 	// Another command's words stay as they were typed.
 	if (arguments && command->implied && command->stop_at_first_argument) {
 		const char **typed = argv + argc;
@@ -124,12 +229,13 @@ void op_cli_say(const char *format, ...)
 	va_start(args, format);
 	op_auto_free char *message = op_vformat(format, args);
 	va_end(args);
+	op_buffer_printf(&text, "%s: ", program_name());
 	char *rest = message;
 	for (char *line; (line = strsep(&rest, "\n"));) {
 		op_append_printable(&text, line);
 		op_buffer_text(&text, "\n");
 	}
-	fprintf(stderr, "%s: %s", program_name(), op_buffer_as_text(&text));
+	op_meter_print(op_buffer_as_text(&text));
 }
 
 void op_cli_warn(struct op_error *error)
@@ -139,10 +245,32 @@ void op_cli_warn(struct op_error *error)
 	op_error_free(error);
 }
 
+// A reader that has seen enough, such as head, is no failure.
+static bool reader_has_left(void)
+{
+	struct pollfd output = { .fd = STDOUT_FILENO };
+
+	return poll(&output, 1, 0) > 0 && output.revents & (POLLERR | POLLHUP);
+}
+
+static struct op_error *flush_output(void)
+{
+	// After an earlier failure, errno may be about something else.
+	int code = fflush(stdout) ? errno : 0;
+
+	if (!ferror(stdout) || reader_has_left())
+		return NULL;
+	return code ? op_error_sys(code, "cannot write the output") :
+		      op_error_new("cannot write the output; check for a full disk");
+}
+
 int op_cli_finish(struct op_error *error)
 {
-	if ((fflush(stdout) || ferror(stdout)) && !error && errno != EPIPE)
-		error = op_error_sys(errno, "cannot write the output");
+	op_meter_phase(NULL);
+	op_auto(op_error) struct op_error *unwritten = flush_output();
+	if (error && error->code == EPIPE && reader_has_left())
+		op_error_free(op_take(&error));
+	error = error ?: op_take(&unwritten);
 	if (!error)
 		return EXIT_SUCCESS;
 	op_cli_say("%s", error->message);

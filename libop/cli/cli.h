@@ -20,7 +20,7 @@ struct op_command {
 	// "--NAME=VALUE", which a bare "--NAME" stands for instead of taking the next word; or
 	// NULL.
 	const char *implied;
-	int bad_option_status; // to exit with, if not 1
+	int failure_status; // for op_cli_parse() to exit with, if not 1
 };
 
 // Parses the command line and returns the other arguments, NULL-terminated. They and the options'
@@ -28,12 +28,21 @@ struct op_command {
 const char **op_cli_parse(const struct op_command *command, int argc, const char **argv);
 void op_cli_print_help(void);
 
+// Finds what a mistyped word was meant to be. Set `typed`, and consider each name in turn.
+struct op_cli_guess {
+	const char *typed;
+	const char *nearest; // NULL if none is near
+	size_t distance;
+};
+
+void op_cli_consider(struct op_cli_guess *guess, const char *name);
+
 // "NAME: MESSAGE" on stderr, with control characters made harmless.
 void op_cli_say(const char *format, ...) OP_PRINTF(1, 2);
 // "NAME: warning: MESSAGE". Frees the error; NULL does nothing.
 void op_cli_warn(struct op_error *error);
 // Ends a command: prints and frees the error if there is one, flushes stdout, and gives the exit
-// status, 0 or 1.
+// status, 0 or 1. A closed pipe on stdout is no error.
 int op_cli_finish(struct op_error *error);
 
 // For an option that has nothing left to do.

@@ -220,7 +220,7 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.normalise = op_push_labels_setting, .is_list = true,
 	},
 	[OP_SETTING_PUSH_INTERVAL] = {
-		.key = "PUSH_INTERVAL", .option = "push-interval", .argument = "TIME",
+		.key = "PUSH_INTERVAL", .option = "push-interval", .argument = "DURATION",
 		.help = "time that each pushed profile covers (default: 15s)",
 		.normalise = op_push_interval_setting,
 	},

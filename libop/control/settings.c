@@ -19,6 +19,11 @@ void op_settings_cleanup(struct op_settings *settings)
 		free(op_take(&settings->values[setting]));
 }
 
+static bool is_blank(char letter)
+{
+	return letter == ' ' || letter == '\t';
+}
+
 struct op_error *op_settings_set(struct op_settings *settings, enum op_setting setting,
 				 const char *text)
 {
@@ -28,8 +33,11 @@ struct op_error *op_settings_set(struct op_settings *settings, enum op_setting s
 		return op_error_new("the value is empty; give one, or 'default'");
 	if (!op_equal(text, "default"))
 		OP_TRY(op_setting_table[setting].normalise(text, &stored));
-	if (stored && strchr(stored, '\n'))
+	if (stored && strpbrk(stored, "\r\n"))
 		return op_error_new("a setting cannot hold a line break");
+	// It would be lost when the file is read.
+	if (stored && (is_blank(*stored) || is_blank(stored[strlen(stored) - 1])))
+		return op_error_new("a setting cannot start or end with a blank; remove it");
 	free(settings->values[setting]);
 	settings->values[setting] = op_take(&stored);
 	return NULL;
@@ -97,17 +105,38 @@ struct op_error *op_settings_verify(const struct op_settings *settings)
 	return settings->values[OP_SETTING_WALL] ? op_wall_check_events(&events) : NULL;
 }
 
+static char *trim(char *text)
+{
+	while (is_blank(*text))
+		text++;
+	for (char *end = text + strlen(text); end > text && is_blank(end[-1]);)
+		*--end = 0;
+	return text;
+}
+
+// Takes the next line from `*rest`, whichever way it ends.
+static char *next_line(char **rest)
+{
+	const char *end = *rest + strcspn(*rest, "\r\n");
+	bool pair = op_after_prefix(end, "\r\n");
+	char *line = strsep(rest, "\r\n");
+
+	if (pair)
+		++*rest;
+	return trim(line);
+}
+
 static struct op_error *parse_line(struct op_settings *settings, char *line)
 {
 	if (!*line || *line == '#')
 		return NULL;
-	const char *key = strsep(&line, "=");
+	const char *key = trim(strsep(&line, "="));
 	if (!line)
 		return op_error_new("expected KEY=value");
 	for (int setting = 0; setting < OP_SETTING_COUNT; setting++)
 		if (op_equal(key, op_setting_table[setting].key))
-			return op_error_context(op_settings_set(settings, setting, line), "%s",
-						key);
+			return op_error_context(op_settings_set(settings, setting, trim(line)),
+						"%s", key);
 	return op_error_new("there is no setting %.40s", key);
 }
 
@@ -116,12 +145,11 @@ struct op_error *op_settings_parse(struct op_settings *settings, struct op_bytes
 	if (!text.size)
 		return NULL;
 	if (memchr(text.data, 0, text.size))
-		return op_error_new("it is not text");
+		return op_error_new("it holds a NUL byte, so it is damaged or not UTF-8");
 	op_auto_free char *copy = op_strndup((const char *)text.data, text.size);
-	char *rest = copy;
+	char *rest = (char *)op_after_prefix(copy, OP_BYTE_ORDER_MARK) ?: copy;
 	for (unsigned number = 1; rest; number++)
-		OP_TRY(op_error_context(parse_line(settings, strsep(&rest, "\n")), "line %u",
-					number));
+		OP_TRY(op_error_context(parse_line(settings, next_line(&rest)), "line %u", number));
 	return NULL;
 }
 

@@ -1,7 +1,5 @@
 #include "libop/event/catalog.h"
 
-#include <ctype.h>
-
 #include "libop/base/text.h"
 #include "libop/event/open.h"
 #include "libop/event/pfm.h"
@@ -105,7 +103,7 @@ void op_each_event(op_event_visitor *visit, void *context)
 		op_pfm_each_event(visit, context);
 }
 
-enum { MATCH_LIMIT = 5, COMPARED_LENGTH = 64, SHORTEST_PART = 3 };
+enum { MATCH_LIMIT = 5, SHORTEST_PART = 3 };
 
 struct matches {
 	const char *wanted;
@@ -113,36 +111,10 @@ struct matches {
 	op_strings names;
 };
 
-static int fold(char letter)
-{
-	return letter == '_' ? '-' : tolower((unsigned char)letter);
-}
-
-static size_t edit_distance(const char *a, const char *b)
-{
-	size_t length = strnlen(b, COMPARED_LENGTH);
-	size_t row[COMPARED_LENGTH + 1] = { 0 };
-
-	for (size_t j = 0; j <= length; j++)
-		row[j] = j;
-	for (; *a; a++) {
-		size_t diagonal = row[0]++;
-
-		for (size_t j = 1; j <= length; j++) {
-			size_t replaced = diagonal + (fold(*a) != fold(b[j - 1]));
-			size_t inserted = OP_MIN(row[j], row[j - 1]) + 1;
-
-			diagonal = row[j];
-			row[j] = OP_MIN(replaced, inserted);
-		}
-	}
-	return row[length];
-}
-
 static void consider(const struct op_event_name *event, void *context)
 {
 	struct matches *matches = context;
-	size_t distance = edit_distance(matches->wanted, event->name);
+	size_t distance = op_edit_distance(matches->wanted, event->name);
 
 	// A part of a name is as near as a slip of two letters.
 	if (strlen(matches->wanted) >= SHORTEST_PART && strcasestr(event->name, matches->wanted))
@@ -176,5 +148,5 @@ struct op_error *op_unknown_event_error(const char *name)
 	op_strings_cleanup(&matches.names);
 	if (list.size)
 		error = op_error_remedy(error, "near matches: %s", op_buffer_as_text(&list));
-	return op_error_remedy(error, "`ophelp` lists this machine's events");
+	return op_error_remedy(error, "'ophelp' lists this machine's events");
 }

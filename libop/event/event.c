@@ -261,7 +261,7 @@ static struct op_error *add_events(struct builder *builder)
 
 		op_split_list(request->specs[i], &texts);
 		if (texts.count == before)
-			return op_error_new("the event list is empty; name an event, or `default`");
+			return op_error_new("the event list is empty; name an event, or 'default'");
 	}
 	if (!texts.count)
 		op_vector_push(&texts, op_strdup("default"));

@@ -52,7 +52,7 @@ static struct op_error *explain_refusal(struct op_error *error, const struct per
 	if (!privileged && paranoia > needed)
 		return op_error_remedy(error,
 				       "kernel.perf_event_paranoid is %ld, and profiling %s needs "
-				       "%d or less: run `sysctl kernel.perf_event_paranoid=%d`, or "
+				       "%d or less: run 'sysctl kernel.perf_event_paranoid=%d', or "
 				       "run as root or with CAP_PERFMON",
 				       paranoia,
 				       pid == -1 ?
@@ -62,7 +62,7 @@ static struct op_error *explain_refusal(struct op_error *error, const struct per
 	if (paranoia > PARANOIA_USER && !op_has_capability(CAP_SYS_ADMIN))
 		return op_error_remedy(
 			error,
-			"kernel.perf_event_paranoid is %ld, at which Debian's and Ubuntu's kernels ignore CAP_PERFMON: run `sysctl kernel.perf_event_paranoid=2`, or grant CAP_SYS_ADMIN",
+			"kernel.perf_event_paranoid is %ld, at which Debian's and Ubuntu's kernels ignore CAP_PERFMON: run 'sysctl kernel.perf_event_paranoid=2', or grant CAP_SYS_ADMIN",
 			paranoia);
 	if (!privileged && pid > 0)
 		return op_error_remedy(error,
@@ -83,7 +83,7 @@ static struct op_error *explain_file_limit(struct op_error *error)
 	getrlimit(RLIMIT_NOFILE, &limit);
 	return op_error_remedy(error,
 			       "each event takes a descriptor for each thread and CPU: raise "
-			       "`ulimit -n`, which is %llu",
+			       "'ulimit -n', which is %llu",
 			       (unsigned long long)limit.rlim_cur);
 }
 

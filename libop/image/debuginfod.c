@@ -1,5 +1,6 @@
 #include "libop/image/debuginfod.h"
 
+#include "libop/base/activity.h"
 #include "libop/base/alloc.h"
 
 #ifdef HAVE_ELFUTILS_DEBUGINFOD_H
@@ -22,6 +23,8 @@ static char *fetch(const char *function, struct op_bytes build_id)
 	__typeof__(&debuginfod_find_debuginfo) find = dlsym(library, function);
 	if (!client && begin)
 		client = begin();
+	op_auto(op_activity) struct op_activity fetching = { .what = "asking debuginfod" };
+	op_activity_begin(&fetching);
 	op_auto_close int fd =
 		client && find ? find(client, build_id.data, (int)build_id.size, &path) : -1;
 	return fd >= 0 ? path : NULL;

@@ -104,5 +104,5 @@ struct op_error *op_proc_check_mount(void)
 	if (self && op_proc_status((pid_t)strtol(self, NULL, 10), &status) && !status.nested)
 		return NULL;
 	return op_error_new("/proc is missing or belongs to another PID namespace; mount this "
-			    "one's, as `unshare --mount-proc` does");
+			    "one's, as 'unshare --mount-proc' does");
 }

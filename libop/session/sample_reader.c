@@ -1,5 +1,6 @@
 #include "libop/session/sample_reader.h"
 
+#include "libop/base/activity.h"
 #include "libop/base/chunk_reader.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
@@ -302,12 +303,17 @@ struct op_error *op_sample_file_read(int dir, const char *name,
 	op_auto(reader) struct reader reader = { .visitor = visitor, .self = self };
 	op_auto_close int fd = -1;
 	struct op_record record;
+	struct stat status;
 
 	*damage = NULL;
-	OP_TRY(op_open_regular(dir, name, 0, &fd, NULL));
+	OP_TRY(op_open_regular(dir, name, 0, &fd, &status));
 	OP_TRY(op_chunk_reader_init(&file, fd, name, OP_FILE_SAMPLES));
-	while (op_chunk_reader_record(&file, &record))
+	op_auto(op_activity) struct op_activity reading = { .total = status.st_size };
+	op_activity_begin(&reading);
+	while (op_chunk_reader_record(&file, &record)) {
+		op_activity_reach(&reading, file.chunk_offset);
 		file.damaged += !read_record(&reader, &record);
+	}
 	*damage = op_chunk_reader_damage(&file, name);
 	return NULL;
 }

@@ -1,4 +1,5 @@
 #include "libop/base/text.h"
+#include "libop/cli/meter.h"
 #include "pp/annotate/assembly_listing.h"
 #include "pp/annotate/source_listing.h"
 #include "pp/report/command.h"
@@ -31,7 +32,6 @@ static const struct poptOption options[] = {
 	  "objdump's -M, -C, -l, -S and --show-raw-insn", "OPTIONS" },
 	{ "color", 0, POPT_ARG_STRING, (void *)&colour, 0,
 	  "mark hot lines: auto (on a terminal), always or never", "WHEN" },
-	OP_THRESHOLD_OPTIONS,
 	OP_REPORT_OPTIONS,
 	POPT_TABLEEND
 };
@@ -148,6 +148,8 @@ static struct op_error *run(const char *const *command_line, const char *const *
 	request.listing.annotation = &annotation;
 	request.listing.places.system_root = annotation.search.root;
 	request.listing.threshold = input.threshold;
+	if (isatty(STDOUT_FILENO) && !output_dir)
+		op_meter_phase(NULL);
 	return assembly ? op_list_assembly(&request.listing, &request.params) :
 			  op_list_source(&request.listing, &request.files);
 }

@@ -39,7 +39,7 @@ void op_source_split(struct op_bytes contents, const char *name, op_source_lines
 	// C and Java end a line at a carriage return alone, and Rust does not.
 	bool lone_return = !op_has_suffix(name, ".rs");
 
-	if (begins_with(contents, "\xef\xbb\xbf"))
+	if (begins_with(contents, OP_BYTE_ORDER_MARK))
 		op_cursor_take(&text, 3);
 	while (text.left) {
 		size_t size = 0;

@@ -1,6 +1,7 @@
 // oparchive: a recording with its binaries and debug files, to be read on another machine.
 #include <errno.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/text.h"
 #include "pp/archive/copy.h"
 #include "pp/archive/plan.h"
@@ -71,12 +72,17 @@ static struct op_error *list(const struct op_archive_plan *plan)
 
 static struct op_error *copy(const struct op_archive_plan *plan)
 {
+	op_auto(op_activity) struct op_activity copying = { .what = "copying files",
+							    .total = plan->items.count };
+
+	op_activity_begin(&copying);
 	op_vector_each(item, &plan->items) {
 		op_auto_free char *target = op_format("%s%s", plan->directory, item->target);
 
 		OP_TRY(item->contents.size ?
 			       op_archive_store(op_buffer_bytes(&item->contents), target) :
 			       op_archive_copy(item->source, target));
+		copying.done++;
 	}
 	return NULL;
 }

@@ -1,5 +1,6 @@
 #include "pp/import/folded_reader.h"
 
+#include "libop/base/activity.h"
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
 #include "pp/import/text_lines.h"
@@ -236,8 +237,12 @@ struct op_error *op_read_folded(struct op_profile *profile, struct op_bytes text
 						 .lines.rest = text,
 						 .image = op_profile_add_image(profile, &image) };
 
-	for (char *line; (line = op_lines_next(&reader.lines));)
+	op_auto(op_activity) struct op_activity reading = { .total = text.size };
+	op_activity_begin(&reading);
+	for (char *line; (line = op_lines_next(&reader.lines));) {
 		OP_TRY(op_error_context(read_line(&reader, line), "line %zu", reader.lines.number));
+		op_activity_reach(&reading, text.size - reader.lines.rest.size);
+	}
 	if (!reader.stacks.count)
 		return NULL;
 	if (!chosen)

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
@@ -23,15 +24,15 @@ static const struct poptOption options[] = {
 	  "the new session directory (default: $OP_SESSION_DIR, else ./oprofile_data)", "DIR" },
 	{ "output", 'o', POPT_ARG_STRING, &session_dir, 0, "the same as --session-dir", "DIR" },
 	{ "format", 0, POPT_ARG_STRING, &format, 0,
-	  "read FILE as folded, perf-script or pprof (default: by its contents)", "NAME" },
+	  "read FILE as folded, perf-script or pprof (default: by its contents)", "FORMAT" },
 	{ "root", 'R', POPT_ARG_STRING, &root, 0, "find the profiled binaries below this directory",
 	  "DIR" },
 	{ "image-path", 'p', POPT_ARG_ARGV, (void *)&image_path, 0,
 	  "search below these directories for modules, and binaries that have moved", "LIST" },
 	{ "verbose", 'V', POPT_ARG_NONE, &verbose, 0, "say how many samples each session holds",
 	  NULL },
-	{ "abi", 'a', POPT_ARG_STRING, &abi, 0, "accepted, and ignored", "FILE" },
-	{ "force", 'f', POPT_ARG_NONE, &force, 0, "accepted, and ignored", NULL },
+	{ "abi", 'a', POPT_ARG_STRING, &abi, 0, "obsolete; ignored", "FILE" },
+	{ "force", 'f', POPT_ARG_NONE, &force, 0, "obsolete; ignored", NULL },
 	POPT_TABLEEND
 };
 
@@ -85,7 +86,10 @@ static struct op_error *read_input(const char *path, struct op_profile *profile)
 	op_auto(op_buffer) struct op_buffer contents = { 0 };
 
 	if (fd < 0)
-		return op_error_sys(errno, "opening %s", name);
+		return op_error_sys(errno, "cannot open %s", name);
+	op_auto(op_activity) struct op_activity reading = { .what = "reading the input" };
+	if (!isatty(fd))
+		op_activity_begin(&reading);
 	OP_TRY(op_read_stream(fd, name, OP_IMPORT_SIZE_LIMIT, &contents));
 	struct op_error *error = op_read_foreign(profile, op_buffer_bytes(&contents), format);
 	op_vector_each(warning, &profile->warnings)

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
@@ -62,12 +63,16 @@ struct op_error *op_import_oprofile(struct op_import *import, const char *from)
 			       "oprofile_data or /var/lib/oprofile"));
 	OP_TRY(check_apart(from, samples));
 	OP_TRY(begin(&staging, exists ? samples : import->session_dir));
+	op_auto(op_activity) struct op_activity converting = { .what = "converting",
+							       .total = names.count };
+	op_activity_begin(&converting);
 	op_vector_each(name, &names) {
 		op_auto_free char *old = op_session_path(from, *name);
 		op_auto_free char *new =
 			op_format("%s%s/%s", staging.path, exists ? "" : "/samples", *name);
 
 		OP_TRY(op_oprofile_convert_session(import, old, new));
+		converting.done++;
 	}
 	if (!import->sessions.count)
 		return op_error_new("%s holds no OProfile samples that can be read", from);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/map.h"
@@ -276,10 +277,13 @@ struct op_error *op_oprofile_convert_session(struct op_import *import, const cha
 	op_vector_each(file, &session.files)
 		op_oprofile_images_learn(&session.images, file);
 	op_vector_sort(&session.files, compare_processes);
+	op_auto(op_activity) struct op_activity converting = { .total = session.files.count };
+	op_activity_begin(&converting);
 	op_vector_each(file, &session.files) {
 		if (file == session.files.items || compare_processes(file - 1, file))
 			begin_process(&session, file);
 		convert_file(&session, file);
+		converting.done++;
 	}
 	op_oprofile_images_store(&session.images);
 	op_import_warn(import, op_oprofile_put_losses(&session.out.info, from, session.samples));

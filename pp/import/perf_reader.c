@@ -1,5 +1,6 @@
 #include "pp/import/perf_reader.h"
 
+#include "libop/base/activity.h"
 #include "libop/base/text.h"
 #include "pp/import/perf_sample.h"
 #include "pp/import/text_lines.h"
@@ -248,8 +249,12 @@ struct op_error *op_read_perf_script(struct op_profile *profile, struct op_bytes
 	op_auto(reader) struct reader reader = { .lines.rest = text, .builder.profile = profile };
 
 	(void)chosen;
-	for (char *line; (line = op_lines_next(&reader.lines));)
+	op_auto(op_activity) struct op_activity reading = { .total = text.size };
+	op_activity_begin(&reading);
+	for (char *line; (line = op_lines_next(&reader.lines));) {
 		OP_TRY(op_error_context(read_line(&reader, line), "line %zu", reader.lines.number));
+		op_activity_reach(&reading, text.size - reader.lines.rest.size);
+	}
 	if (ends_inside_frame(&reader))
 		return op_error_new(
 			"line %zu: the file is cut short in this frame; remove the line",

@@ -6,8 +6,6 @@
 #include "libop/base/text.h"
 #include "pp/model/build.h"
 
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 static bool starts_with(struct op_bytes contents, const char *mark, size_t size)
 {
 	return contents.size >= size && !memcmp(contents.data, mark, size);
@@ -44,7 +42,7 @@ static struct op_error *convert(struct op_bytes contents, const char *encoding,
 	char *in = (char *)contents.data;
 
 	if ((intptr_t)converter == -1)
-		return op_error_sys(errno, "converting from %s", encoding);
+		return op_error_sys(errno, "cannot convert from %s", encoding);
 	char *out = (char *)op_buffer_room(text, room);
 	if (!out)
 		op_out_of_memory();
@@ -157,8 +155,8 @@ char *op_lines_next(struct op_lines *lines)
 	lines->number++;
 	// Files that were joined have a mark each.
 	char *line = (char *)lines->line.data;
-	while (op_after_prefix(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
+	while (op_after_prefix(line, OP_BYTE_ORDER_MARK))
+		line += strlen(OP_BYTE_ORDER_MARK);
 	return line;
 }
 

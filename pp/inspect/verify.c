@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/chunk_reader.h"
 #include "libop/base/file.h"
 #include "libop/base/intern.h"
@@ -272,7 +273,10 @@ size_t op_verify_slice(const char *path, op_strings *faults)
 		return 0;
 	add_fault(&verifier, op_list_directory(AT_FDCWD, path, &names));
 	verify_file(&verifier, OP_INFO_FILE);
+	op_auto(op_activity) struct op_activity checking = { .total = names.count };
+	op_activity_begin(&checking);
 	op_vector_each(name, &names) {
+		op_activity_reach(&checking, name - names.items);
 		if (op_slice_file_kind(*name) > OP_FILE_INFO) {
 			verify_file(&verifier, *name);
 			files++;

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <sys/mman.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/chunk_reader.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -135,7 +136,10 @@ struct op_error *op_jo_convert_slice(const char *slice, const struct op_jo_obser
 	// Retention would take an unfinished object for someone else's file, and keep it for ever.
 	OP_TRY(op_slice_pin(slice, &dir));
 	OP_TRY(op_list_directory(AT_FDCWD, slice, &names));
+	op_auto(op_activity) struct op_activity converting = { .total = names.count };
+	op_activity_begin(&converting);
 	op_vector_each(name, &names) {
+		op_activity_reach(&converting, name - names.items);
 		if (!op_has_suffix(*name, OP_CODE_SUFFIX))
 			continue;
 

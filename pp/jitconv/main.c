@@ -1,5 +1,6 @@
 #include <errno.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/units.h"
 #include "libop/cli/cli.h"
 #include "libop/session/layout.h"
@@ -14,13 +15,14 @@ static int delete_dumps;
 
 static const struct poptOption options[] = {
 	{ "session-dir", 's', POPT_ARG_STRING, &session_dir, 0,
-	  "where the sessions are (default: ./oprofile_data, else /var/lib/oprofile)", "DIR" },
+	  "where the sessions are (default: $OP_SESSION_DIR, ./oprofile_data or /var/lib/oprofile)",
+	  "DIR" },
 	{ "session", 0, POPT_ARG_STRING, &session, 0, "the session to convert (default: current)",
 	  "NAME" },
 	{ "slice", 0, POPT_ARG_STRING, &slice, 0, "convert this slice alone", "PATH" },
 	{ "debug", 'd', POPT_ARG_NONE, &debug, 0, "say what happens to each file", NULL },
-	{ "non-root", 'n', POPT_ARG_NONE, &non_root, 0, "accepted and ignored", NULL },
-	{ "delete-jitdumps", 'j', POPT_ARG_NONE, &delete_dumps, 0, "accepted and ignored", NULL },
+	{ "non-root", 'n', POPT_ARG_NONE, &non_root, 0, "obsolete; ignored", NULL },
+	{ "delete-jitdumps", 'j', POPT_ARG_NONE, &delete_dumps, 0, "obsolete; ignored", NULL },
 	POPT_TABLEEND
 };
 
@@ -86,6 +88,9 @@ static struct op_error *run(const char **arguments)
 
 	OP_TRY(accept_obsolete(arguments));
 	OP_TRY(find_slices(&slices));
+	op_auto(op_activity) struct op_activity converting = { .what = "converting",
+							       .total = slices.count };
+	op_activity_begin(&converting);
 	op_vector_each(path, &slices) {
 		struct op_error *error = op_jo_convert_slice(*path, &observer) ?:
 						 op_deferred_names_store(names, *path, &observer);
@@ -94,6 +99,7 @@ static struct op_error *run(const char **arguments)
 			op_cli_warn(error);
 		else
 			first = error;
+		converting.done++;
 	}
 	return first;
 }

@@ -8,6 +8,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/io.h"
 #include "libop/base/text.h"
+#include "libop/cli/meter.h"
 #include "libop/cli/signals.h"
 #include "libop/session/layout.h"
 #include "pp/live/screen.h"
@@ -150,6 +151,7 @@ struct op_error *op_live_run(const char *const *words)
 	window.session = session;
 	OP_TRY(capture_signals(&signals));
 	struct terminal terminal = { .signals = signals };
+	op_meter_stop();
 	enter(&terminal);
 	struct op_error *error = watch(&terminal, &window, input.session_dir);
 	leave(&terminal);

@@ -45,6 +45,8 @@ libpp_a_SOURCES += \
 	pp/model/save_names.h \
 	pp/model/selection.c \
 	pp/model/selection.h \
+	pp/model/session_advice.c \
+	pp/model/session_advice.h \
 	pp/model/slice.c \
 	pp/model/slice.h \
 	pp/model/slice_choice.c \

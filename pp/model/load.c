@@ -3,17 +3,17 @@
 #include <inttypes.h>
 #include <errno.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 #include "pp/model/late_names.h"
 #include "pp/model/memory_load.h"
+#include "pp/model/session_advice.h"
 #include "pp/model/slice_choice.h"
 #include "pp/model/slice_samples.h"
 #include "pp/model/traced_load.h"
-
-enum { SESSIONS_LISTED = 20 };
 
 struct loader {
 	const struct op_load_options *options;
@@ -33,61 +33,6 @@ static void loader_cleanup(struct loader *loader)
 	op_map_cleanup(&loader->last_dumps);
 	op_intern_cleanup(&loader->seen);
 	op_error_free(loader->out_of_range);
-}
-
-// Adds to the error which sessions there are, or how to make one.
-static struct op_error *suggest_sessions(struct op_error *error, const char *session_dir,
-					 const char *except)
-{
-	op_auto(op_strings) op_strings names = { 0 };
-	op_auto(op_buffer) struct op_buffer list = { 0 };
-	size_t listed = 0;
-
-	op_error_free(op_session_list(session_dir, &names));
-	op_vector_each(name, &names)
-		if (!op_equal(*name, except) && listed++ < SESSIONS_LISTED)
-			op_buffer_printf(&list, "%ssession:%s", list.size ? ", " : "", *name);
-	if (!listed)
-		return op_error_remedy(error, "record with 'operf COMMAND' or 'opcontrol --start', "
-					      "or give another --session-dir");
-	return op_error_remedy(error, "choose from %s%s, or record with 'operf COMMAND'",
-			       op_buffer_as_text(&list),
-			       listed > SESSIONS_LISTED ? " and more" : "");
-}
-
-static struct op_error *suggest_import(const char *session_path)
-{
-	op_auto_free char *holder =
-		op_strndup(session_path, op_basename(session_path) - session_path);
-	op_auto(op_buffer) struct op_buffer command = { 0 };
-
-	if (op_has_suffix(holder, "/samples/"))
-		holder[strlen(holder) - strlen("/samples/")] = 0;
-	op_append_command(&command,
-			  (const char *[]){ "opimport", "--session-dir=NEW", holder, NULL });
-	return op_error_new("%s was recorded by OProfile; convert it with \"%s\", then report with "
-			    "--session-dir=NEW",
-			    session_path, op_buffer_as_text(&command));
-}
-
-static struct op_error *list_slices(const char *session_dir, const char *name, const char *path,
-				    op_strings *slices)
-{
-	struct op_error *error = op_session_slices(path, slices);
-
-	if (!error && !slices->count && op_session_is_oprofiles(path))
-		return suggest_import(path);
-	if (error && error->code == EACCES)
-		return op_error_remedy(error, "run this as the user who recorded it");
-	if (error && error->code != ENOENT)
-		return error;
-	if (error) {
-		op_error_free(error);
-		error = op_error_new("there is no session at %s", path);
-	} else if (!slices->count) {
-		error = op_error_new("the session at %s holds no recording", path);
-	}
-	return error ? suggest_sessions(error, session_dir, name) : NULL;
 }
 
 static struct op_error *load_slice(struct loader *loader, const char *path, bool live)
@@ -126,7 +71,7 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 
 	if (!first_visit(loader, path))
 		return NULL;
-	OP_TRY(list_slices(session_dir, name, path, &slices));
+	OP_TRY(op_list_slices(session_dir, name, path, &slices));
 	if (op_session_is_oprofiles(path))
 		op_profile_warn(
 			loader->profile,
@@ -142,6 +87,8 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 		loader->out_of_range = op_take(&nothing);
 	op_map_cleanup(&loader->last_dumps);
 	op_find_last_dumps(&chosen, &loader->last_dumps);
+	op_auto(op_activity) struct op_activity reading = { .total = chosen.count };
+	op_activity_begin(&reading);
 	op_vector_each(slice, &chosen) {
 		bool newest = op_equal(*slice, op_vector_last(&slices));
 		struct op_error *error = load_slice(loader, *slice, recording && newest);
@@ -153,6 +100,7 @@ static struct op_error *load_session(struct loader *loader, const char *name)
 		    loader->profile->slices.count == before)
 			return error;
 		op_profile_warn(loader->profile, op_error_context(error, "skipped a slice"));
+		reading.done++;
 	}
 	return NULL;
 }
@@ -243,10 +191,15 @@ struct op_error *op_profile_load(const struct op_load_options *options, struct o
 	struct op_error *error = op_spec_sessions(options->spec, &names);
 
 	if (error)
-		return suggest_sessions(error, options->session_dir, "");
+		return op_suggest_sessions(error, options->session_dir, "");
 	OP_TRY(find_range(options, &names, &loader.profile->recording.range));
-	op_vector_each(name, &names)
+	op_auto(op_activity) struct op_activity reading = { .what = "reading the recording",
+							    .total = names.count };
+	op_activity_begin(&reading);
+	op_vector_each(name, &names) {
 		OP_TRY(load_session(&loader, *name));
+		reading.done++;
+	}
 	if (loader.out_of_range && loader.profile->slices.count == 1)
 		return op_take(&loader.out_of_range);
 	op_memory_loader_finish(&loader.memory, loader.profile);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/clock.h"
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
@@ -156,10 +157,13 @@ static struct op_error *write_session(const struct op_profile *profile, const ch
 	saver.frames = op_save_names(profile, &saver.writer);
 	op_save_traced(profile, saver.frames, &saver.writer);
 	saver.stack = op_alloc(OP_STACK_DEPTH_LIMIT, sizeof(*saver.stack));
+	op_auto(op_activity) struct op_activity writing = { .total = saver.rows.count };
+	op_activity_begin(&writing);
 	op_vector_each(row, &saver.rows) {
 		if (row == saver.rows.items || row[-1].process != row->process)
 			begin_process(&saver, row->process);
 		OP_TRY(put_row(&saver, row));
+		op_activity_reach(&writing, row - saver.rows.items);
 	}
 	return op_slice_writer_finish(&saver.writer);
 }
@@ -185,6 +189,8 @@ struct op_error *op_profile_save(const struct op_profile *profile, const char *d
 
 	OP_TRY(advise(op_staging_begin(&staging, target)));
 	op_auto_free char *session = op_session_path(staging.path, OP_CURRENT_SESSION);
+	op_auto(op_activity) struct op_activity writing = { .what = "writing the session" };
+	op_activity_begin(&writing);
 	OP_TRY(write_session(profile, session, producer));
 	return advise(op_staging_commit(&staging));
 }

@@ -1,5 +1,6 @@
 #include "pp/model/slice_samples.h"
 
+#include "libop/base/activity.h"
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
@@ -351,6 +352,11 @@ struct op_error *op_slice_load_samples(struct op_slice *slice)
 	op_auto(translator) struct translator translator = make_translator(slice);
 
 	OP_TRY(op_list_directory(AT_FDCWD, slice->path, &names));
+	size_t files = 0;
+	op_vector_each(name, &names)
+		files += op_has_suffix(*name, OP_SAMPLE_SUFFIX);
+	op_auto(op_activity) struct op_activity reading = { .total = files };
+	op_activity_begin(&reading);
 	op_vector_each(name, &names) {
 		struct op_error *damage = NULL;
 
@@ -359,6 +365,7 @@ struct op_error *op_slice_load_samples(struct op_slice *slice)
 		op_slice_warn(slice, op_sample_file_read(slice->dir, *name, &visitor, &translator,
 							 &damage));
 		op_slice_warn(slice, damage);
+		reading.done++;
 	}
 	return NULL;
 }

@@ -24,7 +24,7 @@ static const struct op_command oppush = {
 	.name = OP_PUSH_PROGRAM,
 	.arguments = "--session-dir=DIR",
 	.summary = "Send the daemon's samples to Grafana Pyroscope.",
-	.epilogue = "The daemon runs this itself after 'opcontrol --push=URL'. See oppush(1).",
+	.epilogue = "The daemon runs this itself after 'opcontrol --push=URL'.",
 	.options = table,
 };
 

@@ -6,6 +6,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/cli/meter.h"
 #include "libop/session/layout.h"
 #include "pp/model/idle.h"
 #include "pp/model/metrics.h"
@@ -223,8 +224,10 @@ static void announce_directory(const char *session_dir)
 	if (hash == announced)
 		return;
 	announced = hash;
+	op_buffer_text(&safe, "Using ");
 	op_append_printable(&safe, session_dir);
-	fprintf(stderr, "Using %s/samples/ for samples directory.\n", op_buffer_as_text(&safe));
+	op_buffer_text(&safe, "/samples/ for samples directory.\n");
+	op_meter_print(op_buffer_as_text(&safe));
 }
 
 // Whether wall time may be shown, although the specification does not ask for it.
@@ -262,6 +265,7 @@ static struct op_error *load(struct op_report_input *input, unsigned detail)
 		options.detail |= OP_IDLE_DETAIL;
 		OP_TRY(op_profile_load(&options, &input->profile));
 	}
+	op_meter_phase("preparing the output"); // until op_report_write()
 	input->profile->demangling = demangling;
 	if (input->by_calls)
 		op_traced_weigh_by_calls(input->profile);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "libop/base/text.h"
+#include "libop/cli/meter.h"
 #include "pp/live/terminal.h"
 #include "pp/report/call_graph.h"
 #include "pp/report/calls.h"
@@ -224,7 +225,7 @@ static void add_statistics(struct op_buffer *report, const struct op_profile *pr
 	op_auto(op_buffer) struct op_buffer aside = { 0 };
 
 	op_append_statistics(format == TEXT ? report : &aside, profile);
-	fputs(op_buffer_as_text(&aside), stderr);
+	op_meter_print(op_buffer_as_text(&aside));
 }
 
 static struct op_error *parse_format(void)

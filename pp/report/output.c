@@ -1,10 +1,10 @@
 // Writes a finished report.
 #include <errno.h>
-#include <signal.h>
 
 #include "libop/base/file.h"
 #include "libop/base/io.h"
 #include "libop/base/text.h"
+#include "libop/cli/meter.h"
 #include "pp/report/command.h"
 
 // A device, a pipe, a link that leads nowhere and a name for an open descriptor must stay.
@@ -30,9 +30,9 @@ static struct op_error *replace(const char *path, struct op_bytes contents)
 
 struct op_error *op_report_write(const char *path, const struct op_buffer *report)
 {
+	op_meter_phase(NULL);
 	if (report->failed)
 		op_out_of_memory();
-	signal(SIGPIPE, SIG_IGN);
 	if (path && can_replace(path))
 		return replace(path, op_buffer_bytes(report));
 	op_auto_close int fd = path ? open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666) :

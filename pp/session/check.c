@@ -1,6 +1,7 @@
 // opsession check: names what is damaged.
 #include <stdio.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 #include "pp/inspect/verify.h"
@@ -25,11 +26,15 @@ static struct op_error *check(const char *word)
 	size_t files = 0;
 
 	OP_TRY(op_input_resolve(&input, word, op_session_dir_option));
-	OP_TRY(op_session_slices(input.path, &slices));
-	if (!slices.count)
-		return op_error_new("%s holds no recording of opscope's", input.path);
-	op_vector_each(slice, &slices)
+	OP_TRY(op_input_slices(&input, &slices));
+	op_auto(op_activity) struct op_activity checking = { .what = "checking",
+							     .total = slices.count };
+	op_activity_begin(&checking);
+	op_vector_each(slice, &slices) {
 		files += op_verify_slice(*slice, &faults);
+		checking.done++;
+	}
+	op_activity_cleanup(&checking);
 	op_vector_each(fault, &faults)
 		print_line(*fault);
 	if (faults.count)

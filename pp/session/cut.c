@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
@@ -23,6 +24,10 @@ static void restrict_mode(const struct op_input *input, mode_t *mode)
 static struct op_error *cut_slices(const struct op_profile *survey, const char *session,
 				   op_strings *warnings)
 {
+	op_auto(op_activity) struct op_activity cutting = { .what = "cutting out the range",
+							    .total = survey->slices.count - 1 };
+
+	op_activity_begin(&cutting);
 	op_each_id(id, &survey->slices)
 	{
 		const char *path = survey->slices.items[id].path;
@@ -33,6 +38,7 @@ static struct op_error *cut_slices(const struct op_profile *survey, const char *
 			op_error_free(op_take(&error));
 		}
 		OP_TRY(op_error_context(error, "%s", path));
+		cutting.done++;
 	}
 	op_vector_each(warning, &survey->warnings)
 		op_vector_push(warnings, op_strdup(*warning));

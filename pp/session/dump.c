@@ -74,9 +74,7 @@ static struct op_error *dump_word(const char *word, bool json)
 	if (!access(info, F_OK))
 		return dump_slice(word, json);
 	OP_TRY(op_input_resolve(&input, word, op_session_dir_option));
-	OP_TRY(op_session_slices(input.path, &slices));
-	if (!slices.count)
-		return op_error_new("%s holds no recording of opscope's", input.path);
+	OP_TRY(op_input_slices(&input, &slices));
 	op_vector_each(slice, &slices)
 		OP_TRY(dump_slice(*slice, json));
 	return NULL;

@@ -5,6 +5,7 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
+#include "pp/model/session_advice.h"
 
 // What we may not look at counts as there, so that loading it names the real cause.
 static bool exists(const char *path)
@@ -64,9 +65,15 @@ struct op_error *op_input_resolve(struct op_input *input, const char *word, cons
 	choose(input, session_dir, name);
 	if (exists(input->path))
 		return NULL;
-	return op_error_new("'%s' is neither a session directory nor a session in %s; "
-			    "'opsession list' shows the sessions",
-			    word, input->session_dir);
+	return op_suggest_sessions(
+		op_error_new("'%s' is neither a session directory nor a session in %s", word,
+			     input->session_dir),
+		input->session_dir, name);
+}
+
+struct op_error *op_input_slices(const struct op_input *input, op_strings *slices)
+{
+	return op_list_slices(input->session_dir, input->name, input->path, slices);
 }
 
 struct op_error *op_input_load(const struct op_input *input, struct op_load_options options,

@@ -18,4 +18,6 @@ OP_CHECK struct op_error *op_input_resolve(struct op_input *input, const char *w
 OP_CHECK struct op_error *op_input_load(const struct op_input *input,
 					struct op_load_options options,
 					struct op_profile **profile);
+// Appends the paths of its slices. None is an error.
+OP_CHECK struct op_error *op_input_slices(const struct op_input *input, op_strings *slices);
 void op_input_cleanup(struct op_input *input);

@@ -53,9 +53,14 @@ int main(int argc, const char **argv)
 
 	if (!*words)
 		return op_cli_finish(op_error_new("give a subcommand; see 'opsession --help'"));
-	for (const struct op_subcommand *const *each = subcommands; *each; each++)
+	struct op_cli_guess guess = { .typed = *words };
+	for (const struct op_subcommand *const *each = subcommands; *each; each++) {
 		if (op_equal(*words, word_of(*each)))
 			return run(*each, words);
-	return op_cli_finish(
-		op_error_new("'%s' is not a subcommand; see 'opsession --help'", *words));
+		op_cli_consider(&guess, word_of(*each));
+	}
+	struct op_error *error = op_error_new("'%s' is not a subcommand", *words);
+	return op_cli_finish(guess.nearest ?
+				     op_error_remedy(error, "did you mean '%s'?", guess.nearest) :
+				     op_error_remedy(error, "see 'opsession --help'"));
 }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 
+#include "libop/base/activity.h"
 #include "pp/model/build.h"
 #include "pp/model/late_names.h"
 #include "pp/model/normalize.h"
@@ -15,6 +16,7 @@ struct job {
 	struct op_totals totals;
 	struct op_merge *merge;
 	bool surveying; // this pass only finds the totals
+	struct op_activity *activity;
 
 	pthread_mutex_t lock;
 	pthread_cond_t advanced;
@@ -134,7 +136,7 @@ static void *work(void *context)
 		pthread_mutex_lock(&job->lock);
 		if (!failed)
 			job->error = op_take(&error);
-		job->turn++;
+		op_activity_reach(job->activity, ++job->turn);
 		pthread_cond_broadcast(&job->advanced);
 		pthread_mutex_unlock(&job->lock);
 	}
@@ -150,6 +152,11 @@ static struct op_error *run_pass(struct job *job, bool surveying)
 	size_t wanted = sched_getaffinity(0, sizeof(cpus), &cpus) ? THREAD_LIMIT : CPU_COUNT(&cpus);
 
 	wanted = OP_MIN(OP_MIN(wanted, (size_t)THREAD_LIMIT), job->inputs.count);
+	op_auto(op_activity) struct op_activity pass = { .what = surveying ? "finding the totals" :
+									     "merging",
+							 .total = job->inputs.count };
+	op_activity_begin(&pass);
+	job->activity = &pass;
 	job->surveying = surveying;
 	job->next = job->turn = 0;
 	while (started + 1 < wanted && !pthread_create(&threads[started], NULL, work, job))
@@ -157,6 +164,7 @@ static struct op_error *run_pass(struct job *job, bool surveying)
 	work(job);
 	while (started)
 		pthread_join(threads[--started], NULL);
+	job->activity = NULL;
 	return op_take(&job->error);
 }
 

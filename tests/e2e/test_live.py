@@ -1,38 +1,24 @@
 """opreport --live, on a pseudo-terminal."""
-import fcntl
 import os
-import select
 import signal
-import struct
 import termios
 
 import pytest
 
 from harness.shell import wait_until
+from harness.terminal import Terminal
 
 LEAVE = "\033[?1049l"
 
 
-class Terminal:
+class LiveTerminal(Terminal):
     def __init__(self, shell):
+        super().__init__()
         self._shell = shell
-        self.master, self.slave = os.openpty()
-        self.text = ""
-        self.resize(30)
-
-    def resize(self, rows):
-        fcntl.ioctl(self.master, termios.TIOCSWINSZ, struct.pack("4H", rows, 80, 0, 0))
 
     def start(self, *words):
         return self._shell.start("sh", "-c", 'exec opreport --live "$@" <"$0" >"$0"',
-                                 os.ttyname(self.slave), *words, env={"TERM": "xterm"})
-
-    def read(self):
-        watch = select.poll()
-        watch.register(self.master, select.POLLIN)
-        while watch.poll(0):
-            self.text += os.read(self.master, 65536).decode(errors="replace")
-        return self.text
+                                 self.path, *words, env={"TERM": "xterm"})
 
     def frame(self):
         """The last one that is known to be whole."""
@@ -42,10 +28,9 @@ class Terminal:
 
 @pytest.fixture
 def terminal(shell):
-    made = Terminal(shell)
+    made = LiveTerminal(shell)
     yield made
-    os.close(made.master)
-    os.close(made.slave)
+    made.close()
 
 
 def record(shell, scratch, *command):

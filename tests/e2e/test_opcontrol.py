@@ -189,6 +189,16 @@ def test_bad_requests_change_nothing(daemon):
     assert ((daemon.directory / "daemonrc").read_text(), status(daemon)) == (saved, state)
 
 
+@pytest.mark.parametrize("ending", ["\r\n", "\r", " \n \n"])
+def test_settings_survive_an_editor(daemon, ending):
+    daemon.control("--frequency=49", "--image=/bin/a b")
+    expected = daemon.control("--status").stdout
+    lines = ["\ufeffIMAGE_FILTER=/bin/a b", "  # mine", "\tFREQUENCY = 49", ""]
+    (daemon.directory / "daemonrc").write_bytes(ending.join(lines).encode())
+    assert daemon.control("--status").stdout == expected
+    assert "blank" in daemon.control("--image=/bin/a ", status=1).stderr
+
+
 def test_obsolete_options_get_a_notice(daemon):
     for option in ("--init", "--buffer-size=1", "--buffer-watershed=1", "--cpu-buffer-size=1",
                    "--kernel-range=c0,c1", "--xen=x", "--active-domains=1",

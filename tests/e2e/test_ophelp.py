@@ -1,5 +1,4 @@
-"""ophelp and op-check-perfevents describe this machine truly, and other CPUs as their makers do."""
-import errno
+"""ophelp describes this machine truly, and other CPUs as their makers do."""
 import platform
 import re
 from xml.etree import ElementTree
@@ -63,55 +62,3 @@ def test_encodings_of_other_cpus(shell, cpu, words, answer):
     ("-u faults cs", "one at a time"), ("-r -d", "give one of"), ("-X cs", "unexpected")])
 def test_bad_input(shell, words, message):
     assert message in shell.run("ophelp", *words.split(), status=1).stderr
-
-
-def findings(shell, *before, **options):
-    """Maps each subject to its remedy, which is empty if it works."""
-    text = shell.run(*before, "op-check-perfevents", "-v", status=None, **options).stdout
-    return dict(re.findall(r"^(.*): (?:yes|no\n\t(.*))$", text, re.M))
-
-
-@pytest.mark.parametrize("ordinary", [False, True])
-def test_check_foretells_what_can_be_counted(shell, ordinary):
-    found = findings(shell, ordinary=ordinary)
-    for subject, words in {"Hardware counters": "-e instructions true",
-                           "Profiling your own programs": "true",
-                           "Profiling their time in the kernel": "-e cs true",
-                           "Profiling the whole system": "-s -i 100:1"}.items():
-        run = shell.run("ocount", *words.split(), ordinary=ordinary, status=None)
-        assert bool(run.returncode) == bool(found[subject]), run
-    first = shell.run("head", "-1", "/proc/kallsyms", ordinary=ordinary).stdout
-    assert int(first.split()[0], 16) == 0 or not found["Names of kernel functions"]
-    quiet = shell.run("op-check-perfevents", ordinary=ordinary, status=None)
-    assert not quiet.stdout and bool(quiet.returncode) == bool(found["Hardware counters"])
-
-
-def test_check_names_low_limits(shell):
-    found = findings(shell, "prlimit", "--memlock=0", "--nofile=64", ordinary=True)
-    assert "perf_event_mlock_kb=" in found["Locked memory for full-size rings"]
-    assert "is 64" in found["Descriptors for many threads"]
-
-
-def test_seccomp_is_named(shell, workloads):
-    confined = workloads.native("without_perf.c")
-    shell.run(confined, "op-check-perfevents", status=errno.EPERM)
-    assert "allow perf_event_open" in findings(shell, confined)["System call allowed by seccomp"]
-    assert "seccomp" in shell.run(confined, "ophelp").stderr
-    assert "seccomp" in shell.run(confined, "ocount", "true", status=1).stderr
-
-
-@pytest.mark.parametrize("word", ["--nonsense", "word"])
-def test_check_has_its_own_status_for_a_bad_argument(shell, word):
-    shell.run("op-check-perfevents", word, status=255)
-
-
-@pytest.mark.root
-@pytest.mark.parametrize("scope, remedy", [(0, "^$"), (1, "did not start"), (3, "reboot")])
-def test_check_explains_yama(shell, scope, remedy):
-    if shell.run("unshare", "--mount", "true", status=None).returncode:
-        pytest.skip("cannot make a mount namespace")
-    script = ("cd /proc/sys; mount -t tmpfs none kernel; mkdir kernel/yama; "
-              f"echo {scope} >kernel/yama/ptrace_scope; "
-              'exec setpriv --bounding-set=-sys_ptrace "$@"')
-    found = findings(shell, "unshare", "--mount", "sh", "-ec", script, "sh")
-    assert re.search(remedy, found["Reading a JVM's memory (Yama)"])

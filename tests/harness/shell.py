@@ -22,7 +22,7 @@ T = TypeVar("T")
 TIMEOUT = 120.0
 # These would change what our commands or a JVM do.
 UNSET = {"OP_SESSION_DIR", "JPROF_DIR", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS",
-         "DEBUGINFOD_URLS", "MAKEFLAGS", "MAKELEVEL", "OP_RECORD_SESSION"}
+         "DEBUGINFOD_URLS", "MAKEFLAGS", "MAKELEVEL", "OP_RECORD_SESSION", "OP_PROGRESS_DELAY"}
 
 
 def wait_until(condition: Callable[[], T], what: str, timeout: float = 60) -> T:

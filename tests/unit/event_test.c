@@ -107,7 +107,7 @@ static void test_bad_specifications(void **state)
 	static const char *const cases[][2] = {
 		{ "cpu-clok", "near matches: cpu-clock" },
 		{ "faults,CPU_CLOCK", "near matches: cpu-clock" },
-		{ "zzzzzzzzzz", "no such event; `ophelp" },
+		{ "zzzzzzzzzz", "no such event; 'ophelp" },
 		{ "cpu-clock:9999", "must be at least" },
 		{ "cpu-clock:many", "a number as its count" },
 		{ "faults:0", "count" },

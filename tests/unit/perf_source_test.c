@@ -494,7 +494,7 @@ static void test_too_few_descriptors(void **state)
 	rlim_t limit = 20 + 2 * sysconf(_SC_NPROCESSORS_CONF);
 
 	assert_int_equal(setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit, limit }), 0);
-	assert_refused(OP_SCOPE_PROCESS, "`ulimit -n`, which is");
+	assert_refused(OP_SCOPE_PROCESS, "'ulimit -n', which is");
 }
 
 int main(int argc, char **argv)

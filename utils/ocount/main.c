@@ -173,11 +173,7 @@ int main(int argc, const char **argv)
 		op_cli_finish(error);
 		return status;
 	}
-	error = count(&run);
-	// A reader that has seen enough, such as head, is no failure.
-	if (error && error->code == EPIPE)
-		op_error_free(op_take(&error));
-	status = op_cli_finish(error);
+	status = op_cli_finish(count(&run));
 	ocount_counters_cleanup(&run.counters);
 	return run.command.pid ? op_launch_await(&run.command, run.signals, "counting") ?: status :
 				 status;

@@ -44,8 +44,7 @@ static const struct op_command ocount = {
 	.name = "ocount",
 	.arguments = "[OPTION...] (COMMAND [ARGUMENT...] | -p PIDS | -r TIDS | -C CPUS | -s)",
 	.summary = "Count events in a command, in running tasks or on CPUs.",
-	.epilogue =
-		"Example: ocount -e task-clock,page-faults make\n'ophelp' lists the events. See ocount(1).",
+	.epilogue = "Example: ocount -e task-clock,page-faults make\n'ophelp' lists the events.",
 	.options = table,
 	.stop_at_first_argument = true,
 };

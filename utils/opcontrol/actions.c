@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <stdio.h>
 
+#include "libop/base/activity.h"
 #include "libop/base/clock.h"
 #include "libop/base/install.h"
 #include "libop/cli/cli.h"
@@ -23,6 +24,9 @@ static void announce(const char *text)
 
 static struct op_error *ask(const struct opcontrol_options *options, enum op_request_type type)
 {
+	op_auto(op_activity) struct op_activity waiting = { .what = "waiting for the daemon" };
+
+	op_activity_begin(&waiting);
 	return op_control_ask(options->session_dir, type, options->save_name, PATIENCE, NULL);
 }
 

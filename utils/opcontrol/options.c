@@ -64,8 +64,7 @@ static const struct op_command opcontrol = {
 	.name = "opcontrol",
 	.arguments = "[ACTION] [SETTING...]",
 	.summary = "Control the daemon that profiles the whole machine.",
-	.epilogue = "Example: opcontrol --start; sleep 10; opcontrol --dump; opreport -l\n"
-		    "See opcontrol(1).",
+	.epilogue = "Example: opcontrol --start; sleep 10; opcontrol --dump; opreport -l",
 	.options = table,
 	.implied = OP_MEMORY_IMPLIED,
 };

@@ -44,7 +44,7 @@ static const struct op_command ophelp = {
 	.name = "ophelp",
 	.arguments = "[OPTION...] [EVENT...]",
 	.summary = "List the events that this machine can count, or look one up.",
-	.epilogue = "Example: ophelp -e page-faults:100\nSee ophelp(1).",
+	.epilogue = "Example: ophelp -e page-faults:100",
 	.options = table,
 };
 
