@@ -14,7 +14,7 @@ static struct op_step step_over_frame(const struct op_cpu *cpu, int32_t size)
 }
 
 bool op_go_rule(const struct op_cpu *cpu, const struct op_go_table *table, uint64_t address,
-		bool is_caller, struct op_rule *rule)
+		struct op_rule *rule)
 {
 	struct op_go_function function;
 	int32_t size;
@@ -27,13 +27,11 @@ bool op_go_rule(const struct op_cpu *cpu, const struct op_go_table *table, uint6
 		return true;
 	// A signal handler has a stack of its own, and what morestack calls moves the goroutine's.
 	if (op_go_is_named(table, &function, "runtime.sigtramp") ||
-	    (is_caller && op_go_is_named(table, &function, "runtime.morestack")))
+	    op_go_is_named(table, &function, "runtime.morestack"))
 		*rule = (struct op_rule){ .kind = OP_RULE_NONE };
 	// The scheduler starts afresh in mcall, and works for no goroutine.
 	else if (function.is_outermost || op_go_is_named(table, &function, "runtime.mcall"))
 		*rule = (struct op_rule){ .kind = OP_RULE_ROOT };
-	else if (!is_caller && !size)
-		rule->kind = OP_RULE_DERIVED;
 	else
 		*rule = (struct op_rule){ OP_RULE_OTHER_STACK, size > 0,
 					  .step = op_step_frame_pointer(cpu) };

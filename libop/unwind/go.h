@@ -7,4 +7,4 @@
 
 // False if the table does not describe the address.
 bool op_go_rule(const struct op_cpu *cpu, const struct op_go_table *table, uint64_t address,
-		bool is_caller, struct op_rule *rule);
+		struct op_rule *rule);

@@ -269,7 +269,7 @@ static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, b
 		rules->go = op_go_table_open(rules->elf);
 	rules->tried_go = true;
 	struct op_rule rule;
-	if (rules->go && op_go_rule(rules->cpu, rules->go, address, is_caller, &rule))
+	if (rules->go && op_go_rule(rules->cpu, rules->go, address, &rule))
 		return rule;
 	op_auto(op_eh_frame) struct op_eh_frame piece = { 0 };
 	op_auto_free Dwarf_Frame *frame = find_frame(rules, address, &piece);

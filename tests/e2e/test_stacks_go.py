@@ -12,7 +12,7 @@ START = r"runtime\.goexit(\.abi0)?;(main\.main\.\w+;)?main\.run;"
 EXPECTED = {
     r"main\.middle": START + r"main\.short;main\.middle(;main\.leaf)?(;(?!main\.)[^;]+)*$",
     r"main\.descend;main\.leaf": START + r"main\.deep;(main\.descend;){80}main\.leaf",
-    r"time\.now[^;]*;__vdso": START + r"main\.clock;time\.Now;time\.now(\.abi0)?;__vdso",
+    r"(time\.now|walltime)[^;]*;__vdso": START + r"main\.clock;time\.Now;",
     # Before Go 1.21, no frame pointer leads to the caller of systemstack.
     r"runtime\.callers\.func1": START + r"main\.traceback;(runtime\.[Cc]allers;)*"
                                         r"runtime\.systemstack(\.abi0)?;runtime\.callers\.func1",

@@ -65,7 +65,7 @@ static size_t look_up(const void *data, size_t size)
 			continue;
 		FUZZ_CHECK(address - symbol.address < symbol.size);
 		described += op_go_rule(address % 2 ? &op_cpu_x86_64 : &op_cpu_aarch64, table,
-					address, address % 4 > 1, &rule) &&
+					address, &rule) &&
 			     *symbol.name;
 	}
 	return described;

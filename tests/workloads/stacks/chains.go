@@ -66,6 +66,7 @@ func deep() {
 	descend(80)
 }
 
+//go:noinline
 func run(work func(), calls int, done chan bool) {
 	for ; calls > 0; calls-- {
 		work()
