@@ -15,10 +15,9 @@ struct op_queue_block {
 	uint64_t data[BLOCK_SIZE / WORD];
 };
 
-static struct op_queue_block *block_with_room(struct op_queue *queue, size_t limit)
+static struct op_queue_block *block_with_room(struct op_queue *queue, size_t size, size_t limit)
 {
-	if (queue->blocks.count &&
-	    op_vector_last(&queue->blocks)->used + LARGEST_COPY <= BLOCK_SIZE)
+	if (queue->blocks.count && op_vector_last(&queue->blocks)->used + size <= BLOCK_SIZE)
 		return op_vector_last(&queue->blocks);
 	if (queue->blocks.count * BLOCK_SIZE >= limit)
 		return NULL;
@@ -90,7 +89,11 @@ static void store_contents(struct op_queue_block *block, struct op_trace *trace,
 bool op_queue_push(struct op_queue *queue, const struct op_perf_record *record,
 		   uint32_t register_count, size_t limit)
 {
-	struct op_queue_block *block = block_with_room(queue, limit);
+	const struct op_trace *trace = &record->trace;
+	// A sleeping thread's stack is our own copy, which that size does not bound.
+	size_t extra =
+		trace->type == OP_TRACE_SAMPLE && trace->sample.wall ? trace->sample.stack.size : 0;
+	struct op_queue_block *block = block_with_room(queue, LARGEST_COPY + extra, limit);
 
 	if (!block)
 		return false;

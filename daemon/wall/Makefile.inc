@@ -12,3 +12,5 @@ libdaemon_a_SOURCES += \
 	%D%/threads.h \
 	%D%/wall.c \
 	%D%/wall.h
+
+FUZZ_TARGETS += tests/fuzz/kernel_stack_fuzz

@@ -6,7 +6,9 @@
 #include "daemon/wall/kernel_stack.h"
 #include "libop/unwind/cpu.h"
 
-enum { OP_SLEEPER_STACK_SIZE = 63 << 10 }; // with the rest, a sample must fit in 64 KiB
+// Up to JDK 11, reading a socket takes a buffer of 64 KiB on the stack. A sample must fit in a
+// block of the queue.
+enum { OP_SLEEPER_STACK_SIZE = 188 << 10 };
 
 struct op_sleeper {
 	struct op_trace_sample sample; // points into the arrays; of the registers, it has sp and pc

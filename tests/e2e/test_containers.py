@@ -203,3 +203,14 @@ def test_cgroup_errors_name_the_cause(shell, make_cgroup):
     if int(Path("/proc/sys/kernel/perf_event_paranoid").read_text()) > 0:
         run = shell.run("operf", f"--cgroup={cgroup}", ordinary=True, status=1)
         assert "same privilege" in run.stderr and "CAP_PERFMON" in run.stderr
+
+
+@pytest.mark.root
+def test_wall_time_of_a_cgroup(shell, workloads, make_cgroup):
+    cgroup = make_cgroup("wall")
+    for name, prefix in ("inside", entering(cgroup)), ("outside", []):
+        shell.start(*prefix, workloads.native("waits.c", name=name), "idle", 2).wait_for("waiting")
+    shell.run("operf", "--wall", f"--cgroup={cgroup}", "--duration=0.5s")
+    text = shell.run("opexport", "--format=folded", "--threads", "event:wall").stdout
+    assert {line.split(";")[0] for line in text.splitlines()} == {"inside"}
+    assert ";idler;reading;" in text

@@ -20,12 +20,11 @@
 
 #define KEPT __attribute__((noinline, noclone))
 #define CHECK(condition) ((condition) ? (void)0 : err(1, #condition))
-#define TIME(call, name)                                           \
-	do {                                                       \
-		uint64_t before = now();                           \
-		call;                                              \
-		printf("timed %s %llu\n", name,                    \
-		       (unsigned long long)(now() - before));      \
+#define TIME(call, name)                                                               \
+	do {                                                                           \
+		uint64_t before = now();                                               \
+		call;                                                                  \
+		printf("timed %s %llu\n", name, (unsigned long long)(now() - before)); \
 	} while (0)
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -40,6 +39,14 @@ static uint64_t now(void)
 
 	clock_gettime(CLOCK_MONOTONIC, &time);
 	return time.tv_sec * UINT64_C(1000000000) + time.tv_nsec;
+}
+
+// A thread lives from before it first runs.
+static __thread uint64_t birth;
+
+static void report_life(void)
+{
+	printf("timed life %llu\n", (unsigned long long)(now() - birth));
 }
 
 static KEPT void pause_for(long microseconds)
@@ -100,15 +107,32 @@ static void compute_for(long milliseconds)
 		computing(200000);
 }
 
+struct launch {
+	void *(*run)(void *);
+	const char *name;
+	uint64_t birth;
+};
+
+static void *begin(void *argument)
+{
+	const struct launch *launch = argument;
+
+	birth = launch->birth;
+	pthread_setname_np(pthread_self(), launch->name);
+	return launch->run((void *)launch->name);
+}
+
 static pthread_t start(void *(*run)(void *), const char *name)
 {
 	pthread_attr_t attributes;
 	pthread_t thread;
+	struct launch *launch = malloc(sizeof(*launch));
 
+	CHECK(launch);
+	*launch = (struct launch){ run, name, now() };
 	pthread_attr_init(&attributes);
 	pthread_attr_setstacksize(&attributes, 256 << 10);
-	CHECK(!pthread_create(&thread, &attributes, run, (void *)name));
-	pthread_setname_np(thread, name);
+	CHECK(!pthread_create(&thread, &attributes, begin, launch));
 	return thread;
 }
 
@@ -137,22 +161,15 @@ static void *worker(void *name)
 		TIME(reading(), "reading");
 		TIME(compute_for(25), "computing");
 	}
-	return name;
-}
-
-static void *timed_worker(void *name)
-{
-	pthread_setname_np(pthread_self(), name);
-	TIME(worker(name), "life");
+	report_life();
 	return name;
 }
 
 static void *crowded(void *name)
 {
-	uint64_t ran = thread_time();
-
-	TIME(compute_for(amount), "life");
-	printf("timed running %llu\n", (unsigned long long)(thread_time() - ran));
+	compute_for(amount);
+	report_life();
+	printf("timed running %llu\n", (unsigned long long)thread_time());
 	return name;
 }
 
@@ -199,14 +216,14 @@ int main(int argc, char **argv)
 	amount = atol(argv[2]);
 	if (!strcmp(argv[1], "mix")) {
 		threads[count++] = start(partner, "partner");
-		threads[count++] = start(timed_worker, "worker");
+		threads[count++] = start(worker, "worker");
 	} else if (!strcmp(argv[1], "crowd")) {
 		keep_to_one_cpu();
 		while (count < 4)
 			threads[count++] = start(crowded, "crowded");
 	} else if (!strcmp(argv[1], "idle")) {
 		while (amount--)
-			start(idler, "idler");
+			pthread_setname_np(start(idler, "idler"), "idler");
 		wait_for_line();
 	} else if (!strcmp(argv[1], "vfork")) {
 		TIME(awaiting_child(), "awaiting_child");
@@ -216,6 +233,7 @@ int main(int argc, char **argv)
 		threads[count++] = start(relay, "relay");
 		put(replies);
 		TIME(relay(NULL), "life");
+		printf("timed cpu %lld\n", clock() * 1000LL);
 	}
 	while (count)
 		pthread_join(threads[--count], NULL);
