@@ -165,17 +165,17 @@ static void fill_table(const struct diff *diff, struct op_table *table)
 	static const struct op_field call_fields[] = {
 		{ .kind = OP_FIELD_AMOUNT, .title = "calls before", .key = "calls_before" },
 		{ .kind = OP_FIELD_AMOUNT, .title = "after", .key = "calls_after" },
-		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "calls_change" },
+		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "calls_change_percent" },
 		{ .kind = OP_FIELD_TEXT, .title = "mark", .key = "calls_mark" },
 	};
 	static const struct op_field fields[] = {
 		{ .kind = OP_FIELD_AMOUNT, .title = "self before", .key = "self_before" },
 		{ .kind = OP_FIELD_AMOUNT, .title = "after", .key = "self_after" },
-		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "self_change" },
+		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "self_change_percent" },
 		{ .kind = OP_FIELD_TEXT, .title = "mark", .key = "self_mark" },
 		{ .kind = OP_FIELD_AMOUNT, .title = "total before", .key = "total_before" },
 		{ .kind = OP_FIELD_AMOUNT, .title = "after", .key = "total_after" },
-		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "total_change" },
+		{ .kind = OP_FIELD_CHANGE, .title = "change %", .key = "total_change_percent" },
 		{ .kind = OP_FIELD_TEXT, .title = "mark", .key = "total_mark" },
 		{ .kind = OP_FIELD_IMAGE, .title = "image name", .key = "image" },
 		{ .kind = OP_FIELD_SYMBOL, .title = "symbol name", .key = "symbol" },
@@ -252,7 +252,7 @@ static void add_json_heading(const struct diff *diff, struct op_json *json)
 	op_json_double(op_json_key(json, "scale"), diff->comparison.scale);
 	op_json_unsigned(op_json_key(json, "before"), amount_of(diff, whole, OP_BEFORE));
 	op_json_unsigned(op_json_key(json, "after"), amount_of(diff, whole, OP_AFTER));
-	op_json_double(op_json_key(json, "change"), op_change_percent(whole));
+	op_json_double(op_json_key(json, "change_percent"), op_change_percent(whole));
 	op_json_string(op_json_key(json, "mark"), whole->significant ? verdict_of(whole) : NULL);
 }
 

@@ -63,7 +63,7 @@ def described_options(page):
 
 
 def test_every_program_that_is_built_is_covered():
-    built = {path.name for path in BUILD.glob("o[pc]*") if path.stat().st_mode & 0o100100 == 0o100100}
+    built = {path.name for path in BUILD.glob("o[pc]*") if path.is_file() and not path.suffix}
     assert built == set(PROGRAMS) == {page.stem for page in MAN.glob("*.1")}
 
 
@@ -108,7 +108,8 @@ def test_help_usage_and_version(shell, helps):
         assert max(map(len, text.splitlines())) <= 100, name
         options = [option[1] for option in options_of(text)]
         assert len(options) == len(set(options)), name
-        for option, start in ("-?", text), ("--usage", "Usage: "), ("--version", f"{name}: oprofile"):
+        for option, start in (("-?", text), ("--usage", "Usage: "),
+                              ("--version", f"{name}: oprofile ")):
             result = shell.run(*name.split(), option)
             assert result.stdout.startswith(start) and not result.stderr, result
 
@@ -118,12 +119,14 @@ def test_a_mistyped_option_gets_one_line_with_a_remedy(shell, helps):
         for word, remedy in (("--verison", "did you mean --version?"),
                              ("-Z", f"see '{name} --help'")):
             result = shell.run(*name.split(), word, status=failure(name))
-            assert (result.stdout, result.stderr) == ("", f"{name}: {word}: unknown option; {remedy}\n")
+            assert result.stderr == f"{name}: {word}: unknown option; {remedy}\n"
+            assert not result.stdout
 
 
 @pytest.mark.parametrize("words, remedy", [
     ("opsession mrege", "did you mean 'merge'?"), ("opsession frobnicate", "opsession --help"),
-    ("opreport --session=x", "did you mean --session-dir?"), ("opreport --sort", "missing argument")])
+    ("opreport --session=x", "did you mean --session-dir?"),
+    ("opreport --sort", "missing argument")])
 def test_near_misses(shell, words, remedy):
     assert remedy in shell.run(*words.split(), status=1).stderr
 
@@ -158,7 +161,7 @@ def test_a_full_disk_is_an_error(shell, helps, recorded):
     for command in PRINTERS + ["op-check-perfevents -v"] + [f"{name} --help" for name in helps]:
         result = shell.run("sh", "-c", f"exec {command} >/dev/full", status=failure(command),
                            env=recorded)
-        assert re.search(r"^o[a-z -]+: cannot write .*(No space|full disk)", result.stderr, re.M), result
+        assert re.search(r"^o[a-z -]+: cannot write .*(No space|full disk)", result.stderr, re.M)
 
 
 @pytest.mark.parametrize("exists", [False, True])

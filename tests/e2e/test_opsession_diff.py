@@ -41,7 +41,7 @@ def test_figures_and_exit_status(shell):
     make(shell, "a", slow=3000, same_same=7000, gone=2)
     make(shell, "b", slow=3600, same_same=7000)
     rows = {row["symbol"]: row for row in table(shell, "diff", "a", "b")}
-    assert rows["slow"]["self_change"] == 20
+    assert rows["slow"]["self_change_percent"] == 20
     assert (rows["same"]["total_before"], rows["main"]["total_after"]) == (7000, 10600)
     assert marks(shell, "a", "b") == {"slow": "up"}
     assert marks(shell, "b", "a") == {"slow": "down"}
@@ -98,4 +98,4 @@ def test_different_rates_are_brought_to_one_unit(shell, workloads):
         shell.run("operf", "-F", rate, workloads.native("slowed.c"), 1000)
     row, = (row for row in table(shell, "diff", "previous", "current")
             if row["symbol"] == "changed")
-    assert abs(row["self_change"]) < 15
+    assert abs(row["self_change_percent"]) < 15
