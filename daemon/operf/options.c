@@ -40,7 +40,7 @@ static const struct poptOption table[] = {
 	{ "wall", 0, POPT_ARG_NONE, &given.wall, 0,
 	  "also record where threads wait, as the event 'wall'", NULL },
 	{ "wall-interval", 0, POPT_ARG_STRING, &given.wall_interval, 0, OP_WALL_INTERVAL_HELP,
-	  "TIME" },
+	  "DURATION" },
 	{ "memory", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.memory, 0, OP_MEMORY_HELP,
 	  "MS" },
 	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,

@@ -188,7 +188,7 @@ const struct op_setting_row op_setting_table[OP_SETTING_COUNT] = {
 		.negation_help = "record no wall time (the default)",
 	},
 	[OP_SETTING_WALL_INTERVAL] = {
-		.key = "WALL_INTERVAL", .option = "wall-interval", .argument = "TIME",
+		.key = "WALL_INTERVAL", .option = "wall-interval", .argument = "DURATION",
 		.help = OP_WALL_INTERVAL_HELP,
 		.normalise = wall_interval,
 	},

@@ -52,7 +52,7 @@ struct op_error *op_wall_interval_parse(const char *text, uint64_t *interval)
 {
 	*interval = DEFAULT_INTERVAL;
 	if (text)
-		OP_TRY(op_parse_duration(text, OP_MILLISECOND, interval));
+		OP_TRY(op_parse_duration(text, 0, interval));
 	if (*interval < OP_MILLISECOND)
 		return op_error_new("looking so often would slow the program; give 1ms or more");
 	if (*interval > 100 * OP_MILLISECOND)
