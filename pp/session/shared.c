@@ -50,7 +50,9 @@ struct op_error *op_select_input(struct op_report_input *input, const char *word
 	input->session_dir = op_take(&session.session_dir);
 	input->session = op_take(&session.name);
 	input->stacks_optional = input->compared = true;
-	return op_error_context(op_report_input_select(input, specification, detail), "%s", word);
+	struct op_error *error = op_report_input_select(input, specification, detail);
+	// The root is set once the options are read, and their faults are not this input's.
+	return input->root ? op_error_context(error, "%s", word) : error;
 }
 
 struct op_error *op_matching_event(const struct op_report_input *first,

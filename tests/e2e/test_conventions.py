@@ -133,7 +133,7 @@ def test_near_misses(shell, words, remedy):
 
 def test_durations_and_sizes_are_read_alike(shell, helps, recorded):
     forms = {"DURATION": "one of ns, us, ms, s, m, h or d", "SIZE": "one of K, M, G or T"}
-    needs = {"operf": ["true"], "opannotate": ["-s"], "oparchive": ["-l"],
+    needs = {"operf": ["--wall", "true"], "opannotate": ["-s"], "oparchive": ["-l"],
              "opsession merge": ["-o", "out", "current"], "opsession diff": ["current", "current"]}
     tried = set()
     for name, text in helps.items():
@@ -142,7 +142,7 @@ def test_durations_and_sizes_are_read_alike(shell, helps, recorded):
             if value in forms:
                 error = shell.run(*name.split(), f"{option}=5x", *needs.get(name, ()), status=1,
                                   env=recorded).stderr
-                assert re.match(f"{name}: (current: )?{option}: '5x' is not a ", error), error
+                assert error.startswith(f"{name}: {option}: '5x' is not a "), error
                 assert forms[value] in error
                 tried.add(value)
     assert tried == set(forms)
