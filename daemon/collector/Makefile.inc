@@ -10,6 +10,8 @@ libdaemon_a_SOURCES += \
 	%D%/context.h \
 	%D%/converter.c \
 	%D%/converter.h \
+	%D%/image_files.c \
+	%D%/image_files.h \
 	%D%/images.c \
 	%D%/images.h \
 	%D%/jit.c \
@@ -22,6 +24,8 @@ libdaemon_a_SOURCES += \
 	%D%/jvm_code.h \
 	%D%/kernel_frames.c \
 	%D%/kernel_frames.h \
+	%D%/log_quota.c \
+	%D%/log_quota.h \
 	%D%/memory_news.c \
 	%D%/memory_news.h \
 	%D%/naming.c \

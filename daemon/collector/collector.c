@@ -4,6 +4,7 @@
 
 #include "daemon/collector/budget.h"
 #include "daemon/collector/converter.h"
+#include "daemon/collector/log_quota.h"
 #include "daemon/collector/rate.h"
 #include "daemon/collector/reserve.h"
 #include "daemon/collector/short_lives.h"
@@ -285,6 +286,7 @@ static struct op_error *flush(struct op_collector *collector, uint64_t until, bo
 	op_tracker_flush(collector->tracker);
 	op_outputs_flush_shared(&context->outputs);
 	op_spent_logs_retry(&context->spent_logs, context->log_dir);
+	op_log_quota_enforce(context);
 	op_images_sweep(context->images, now,
 			op_budget_limit(context->options, OP_RESOURCE_IMAGES));
 	op_images_collect(context->images, wait_for_names);

@@ -30,6 +30,7 @@ struct op_collector_options {
 	const char *session; // a name; slices are added to it
 	mode_t session_mode; // for the session's directory, if it has to be made
 	bool remove_logs; // remove closed logs in the jprof directory once they are read
+	uint64_t log_quota; // bytes that a user other than root may keep there; 0 for any
 	bool adapts_rate; // sample less often under overload
 	size_t limits[OP_RESOURCE_COUNT]; // over all processes; 0 for the default
 	uint64_t dwarf_limit; // as for op_namer_limit_dwarf()

@@ -15,6 +15,7 @@ struct op_collector_context {
 	struct op_stack_tops *stack_tops;
 	struct op_log_dir *log_dir; // or NULL
 	struct op_spent_logs spent_logs;
+	uint64_t next_quota_check;
 	struct op_frame frames[OP_STACK_DEPTH_LIMIT]; // of the sample being stored
 	struct op_memory_cache memory; // what was read in this round
 	uint64_t reading_until; // while code comes from a JVM's memory

@@ -1,13 +1,12 @@
 #include "daemon/collector/images.h"
 
-#include <elf.h>
 #include <fcntl.h>
 #include <sys/resource.h>
 
+#include "daemon/collector/image_files.h"
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/image/debug_files.h"
-#include "libop/image/loaded.h"
 #include "libop/proc/task.h"
 
 #define KEEP_UNUSED (10 * OP_SECOND) // the next process of a build will want it again
@@ -22,7 +21,7 @@ struct op_images {
 	OP_VECTOR(struct op_image *) with_unnamed;
 	uint32_t last_id;
 	size_t open_count;
-	size_t spare_descriptors; // for opening in advance
+	ssize_t spare_descriptors; // for opening in advance
 	uint64_t next_cache_drop;
 };
 
@@ -32,7 +31,7 @@ struct op_error *op_images_new(struct op_slice *slice, struct op_images **result
 	struct rlimit files = { 0 };
 
 	getrlimit(RLIMIT_NOFILE, &files);
-	images->spare_descriptors = OP_MIN(files.rlim_cur / 8, MOST_OPENED_IN_ADVANCE);
+	images->spare_descriptors = (ssize_t)OP_MIN(files.rlim_cur / 8, MOST_OPENED_IN_ADVANCE);
 	images->slice = slice;
 	OP_TRY(op_naming_start(slice->options->dwarf_limit, &images->naming));
 	*result = op_take(&images);
@@ -118,58 +117,14 @@ static void set_build_id(struct op_image *image, struct op_bytes id)
 	image->info.build_id = (struct op_bytes){ copy, id.size };
 }
 
-static struct op_error *open_copy(int fd, const char *path, struct op_elf **elf)
-{
-	return op_elf_open_fd(fcntl(fd, F_DUPFD_CLOEXEC, 0), path, elf);
-}
-
-static bool has_build_id(const struct op_elf *elf, struct op_bytes id)
-{
-	return op_elf_build_id(elf).size == id.size &&
-	       (!id.size || !memcmp(op_elf_build_id(elf).data, id.data, id.size));
-}
-
-static bool is_mapped_file(const struct op_mapping *mapping, int fd, const struct stat *status)
-{
-	op_auto(op_elf) struct op_elf *elf = NULL;
-
-	if (!mapping->build_id.size)
-		return status->st_ino == mapping->inode;
-	op_error_free(open_copy(fd, mapping->path, &elf));
-	return elf && has_build_id(elf, mapping->build_id);
-}
-
 static struct op_error *open_file(struct op_image *image, const struct op_image_user *user, int *fd)
 {
-	struct op_mapping mapping = { .start = user->start,
-				      .size = user->size,
-				      .inode = image->info.inode,
-				      .build_id = image->info.build_id,
-				      .path = image->info.path };
-	struct op_mapped_file_search search = { (pid_t)user->tid, (pid_t)user->parent, &mapping,
-						is_mapped_file };
-	char magic[SELFMAG] = "";
 	struct stat status;
 
-	OP_TRY(op_proc_open_mapped(&search, fd, &status));
-	image->info.device = status.st_dev;
-	image->info.inode = status.st_ino;
-	image->info.size = status.st_size;
-	image->info.modified = op_from_timespec(status.st_mtim);
-	image->not_elf = pread(*fd, magic, SELFMAG, 0) < 0 || memcmp(magic, ELFMAG, SELFMAG) != 0;
-	if (image->not_elf)
-		close(op_take_fd(fd));
+	OP_TRY(op_image_find_file(image, user, fd, &status));
+	op_image_adopt_file(image, fd, &status);
+	image->opener = user->tgid;
 	return NULL;
-}
-
-static bool was_overwritten(const struct op_image *image)
-{
-	struct stat status;
-
-	if (image->fd < 0)
-		return image->elf && op_elf_changed(image->elf);
-	return fstat(image->fd, &status) || (uint64_t)status.st_size != image->info.size ||
-	       op_from_timespec(status.st_mtim) != image->info.modified;
 }
 
 static struct op_image *get_file(struct op_images *images, const struct op_mapping *mapping,
@@ -181,7 +136,7 @@ static struct op_image *get_file(struct op_images *images, const struct op_mappi
 	uint64_t key = op_hash(identity, sizeof(identity)) | 1;
 	struct op_image *image = op_map_get_pointer(&images->by_key, key);
 
-	if (image && !was_overwritten(image))
+	if (image && !op_image_was_overwritten(image))
 		return op_image_hold(image);
 	if (image)
 		unregister(images, image);
@@ -224,32 +179,6 @@ static struct op_image *create_anonymous(struct op_images *images, const char *p
 	return image;
 }
 
-static bool read_user(void *context, uint64_t address, void *data, size_t size)
-{
-	const struct op_image_user *user = context;
-
-	return op_proc_read_memory((pid_t)user->tid, address, data, size);
-}
-
-static struct op_error *open_from_memory(const struct op_image *image,
-					 const struct op_image_user *user, struct op_elf **elf)
-{
-	struct op_memory_reader memory = { read_user, (void *)user };
-	uint64_t page = sysconf(_SC_PAGESIZE);
-
-	// Some linkers put code a page further from the header in memory than in the file.
-	for (int gap = image->info.build_id.size ? 1 : 0; gap >= 0; gap--) {
-		op_error_free(op_elf_open_loaded(memory, user->start - user->offset - gap * page,
-						 image->info.path, elf));
-		if (*elf &&
-		    (!image->info.build_id.size || has_build_id(*elf, image->info.build_id)))
-			return NULL;
-		op_elf_cleanup(elf);
-		*elf = NULL;
-	}
-	return op_error_new("cannot read %s from memory", image->info.path);
-}
-
 // Opens the image twice, since the naming thread needs one of its own.
 static struct op_error *open_elves(struct op_images *images, struct op_image *image,
 				   const struct op_image_user *user, struct op_elf *elves[2])
@@ -265,9 +194,9 @@ static struct op_error *open_elves(struct op_images *images, struct op_image *im
 		if (image->info.kind == OP_IMAGE_VDSO)
 			error = op_elf_open_vdso(&elves[i]);
 		else if (fd >= 0)
-			error = open_copy(fd, path, &elves[i]);
+			error = op_image_open_copy(fd, path, &elves[i]);
 		else
-			error = open_from_memory(image, user, &elves[i]);
+			error = op_image_open_from_memory(image, user, &elves[i]);
 		if (error && missing) {
 			op_error_free(error);
 			return op_take(&missing);
@@ -283,7 +212,7 @@ static struct op_error *load(struct op_images *images, struct op_image *image,
 {
 	struct op_elf *elves[2] = { NULL, NULL };
 
-	if (was_overwritten(image))
+	if (op_image_was_overwritten(image))
 		return op_error_new("%s was overwritten while it ran", image->info.path);
 	struct op_error *error = open_elves(images, image, user, elves);
 	if (error || image->not_elf) {
@@ -291,6 +220,7 @@ static struct op_error *load(struct op_images *images, struct op_image *image,
 		return error;
 	}
 	image->elf = elves[0];
+	image->opener = image->opener ?: user->tgid;
 	images->open_count++;
 	int root =
 		open(op_proc_path((pid_t)user->tid, "root").text, O_PATH | O_DIRECTORY | O_CLOEXEC);
@@ -326,7 +256,7 @@ void op_images_load(struct op_images *images, struct op_image *image,
 static void open_in_advance(struct op_images *images, struct op_image *image,
 			    const struct op_image_user *user)
 {
-	if (image->elf || image->fd >= 0 || image->not_elf || !images->spare_descriptors)
+	if (image->elf || image->fd >= 0 || image->not_elf || images->spare_descriptors <= 0)
 		return;
 	struct op_error *error = open_file(image, user, &image->fd);
 	images->spare_descriptors -= image->fd >= 0;
@@ -351,6 +281,57 @@ struct op_image *op_images_get(struct op_images *images, const struct op_mapping
 		return image;
 	op_image_release(image);
 	return create_anonymous(images, path, user);
+}
+
+static bool holds_file(const struct op_image *image, const struct stat *status)
+{
+	return (image->elf || image->fd >= 0) && image->info.device == status->st_dev &&
+	       image->info.inode == status->st_ino;
+}
+
+// An image of the same path and build-id, for the file in `*fd` alone, or for no file.
+static struct op_image *namesake(struct op_images *images, const struct op_image *image, int *fd,
+				 const struct stat *status)
+{
+	struct op_mapping mapping = { .build_id = image->info.build_id,
+				      .device = status->st_dev,
+				      .inode = status->st_ino };
+	struct op_image *other = *fd < 0 ? NULL : get_file(images, &mapping, image->info.path);
+
+	if (other && holds_file(other, status))
+		return other;
+	if (!other || other->opener) {
+		op_image_release(other);
+		other = op_images_create(images, OP_IMAGE_FILE, image->info.path);
+		set_build_id(other, image->info.build_id);
+	}
+	if (*fd >= 0) {
+		op_image_adopt_file(other, fd, status);
+		other->fd = op_take_fd(fd);
+		images->spare_descriptors -= other->fd >= 0;
+	}
+	return other;
+}
+
+bool op_images_confirm(struct op_images *images, struct op_image **image,
+		       const struct op_image_user *user)
+{
+	op_auto_close int fd = -1;
+	struct stat status = { 0 };
+
+	if ((*image)->info.kind != OP_IMAGE_FILE || (*image)->trusted)
+		return true;
+	if (!(*image)->opener || (*image)->opener == user->tgid)
+		return (*image)->opener;
+	op_error_free(op_image_find_file(*image, user, &fd, &status));
+	// Without privilege, an image read from memory came from one of our own processes.
+	if (fd < 0 ? !(*image)->info.size && geteuid() : holds_file(*image, &status))
+		return true;
+	struct op_image *own = namesake(images, *image, &fd, &status);
+	own->opener = own->opener ?: user->tgid;
+	op_image_release(*image);
+	*image = own;
+	return true;
 }
 
 void op_images_name_kernel(struct op_images *images, struct op_naming_image how)
@@ -423,7 +404,7 @@ void op_images_sweep(struct op_images *images, uint64_t now, size_t open_limit)
 
 	op_vector_each(item, &images->all) {
 		struct op_image *image = *item;
-		bool worth_keeping = image->key && images->spare_descriptors &&
+		bool worth_keeping = image->key && images->spare_descriptors > 0 &&
 				     unused < MOST_UNUSED && images->open_count <= open_limit;
 
 		unused += !image->users && worth_keeping;

@@ -17,6 +17,8 @@ struct op_image {
 	uint64_t unused_since;
 	int fd; // opened in advance, until a stack touches it
 	bool not_elf;
+	bool trusted; // only root or we can have written its file
+	uint32_t opener; // the process through which it was opened, or 0
 	uint64_t next_attempt; // to open it
 	uint32_t slice; // the serial of the last slice that describes it
 	struct op_map offsets; // touched in that slice
@@ -48,6 +50,11 @@ struct op_image *op_images_create(struct op_images *images, enum op_image_kind k
 struct op_image *op_image_hold(struct op_image *image);
 void op_image_release(struct op_image *image);
 
+// Anyone can give a file another's path and build-id. If the image was opened through a process
+// with another file than `user` has, this swaps the reference for one to an image of its own.
+// False if it must be asked again, since nothing has been opened yet.
+bool op_images_confirm(struct op_images *images, struct op_image **image,
+		       const struct op_image_user *user);
 // Sets image->elf if it can be had. Stacks call this before they touch a file or a vDSO.
 void op_images_load(struct op_images *images, struct op_image *image,
 		    const struct op_image_user *user);

@@ -114,11 +114,13 @@ struct op_image_user op_process_as_user(const struct op_process *process, uint64
 void op_process_load_image(const struct op_process *process, struct op_images *images,
 			   const struct op_range *mapping)
 {
-	const struct op_mapped *mapped = op_mapped_of(mapping);
+	struct op_mapped *mapped = (struct op_mapped *)op_mapped_of(mapping);
 	struct op_image_user user =
 		op_process_as_user(process, mapping->start, mapping->end - mapping->start,
 				   mapping->start - mapped->bias);
 
+	if (!mapped->confirmed)
+		mapped->confirmed = op_images_confirm(images, &mapped->image, &user);
 	op_images_load(images, mapped->image, &user);
 }
 

@@ -20,6 +20,7 @@ struct op_thread {
 struct op_mapped {
 	struct op_image *image;
 	uint64_t bias; // an address less this is the frame's offset
+	bool confirmed; // see op_images_confirm()
 };
 
 // Where a process keeps JIT logs of fixed names, as last seen. They may be written as it exits.
@@ -84,7 +85,7 @@ bool op_process_is_wanted(const struct op_process *process, const op_strings *pr
 struct op_image_user op_process_as_user(const struct op_process *process, uint64_t start,
 					uint64_t size, uint64_t offset);
 
-// Opens the image behind one of the mappings, if it can be.
+// Opens the image behind one of the mappings, if it can be. The mapping may get another image.
 void op_process_load_image(const struct op_process *process, struct op_images *images,
 			   const struct op_range *mapping);
 

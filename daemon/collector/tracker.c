@@ -127,8 +127,9 @@ static void add_mapping(struct op_tracker *tracker, struct op_process *process,
 		op_news_of_whole_process(&context->slice, process);
 	}
 	uint64_t offset = image->info.kind == OP_IMAGE_FILE ? mapping->offset : 0;
-	op_process_map(process, mapping->start, end,
-		       (struct op_mapped){ image, anonymous ? 0 : mapping->start - offset });
+	op_process_map(
+		process, mapping->start, end,
+		(struct op_mapped){ image, .bias = anonymous ? 0 : mapping->start - offset });
 	if (process->mappings.count >= OP_MAPPING_LIMIT)
 		op_slice_notice(
 			&context->slice, process->id.tgid, "mappings",

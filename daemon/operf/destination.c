@@ -7,6 +7,7 @@
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
 #include "libop/session/layout.h"
+#include "libop/session/ownership.h"
 
 static char *displaced_path(const struct operf_destination *destination)
 {
@@ -24,6 +25,7 @@ static struct op_error *claim(const struct operf_destination *destination, int *
 {
 	op_auto_free char *samples = op_format("%s/samples", destination->session_dir);
 
+	OP_TRY(op_session_check_owners(destination->session_dir));
 	OP_TRY(op_make_directories(destination->session_dir, 0777));
 	OP_TRY(op_session_lock(destination->session_dir, lock));
 	OP_TRY(op_make_directories(samples, 0777));
@@ -100,7 +102,15 @@ void operf_destination_abandon(const struct operf_destination *destination)
 	// This fails if another recorder got there first and left a session.
 	if (dir < 0 || unlinkat(dir, "samples", AT_REMOVEDIR))
 		return;
-	op_error_free(op_remove_tree(dir, OP_LOG_DIR));
+	// Anyone can write there, so root must not empty a directory that it finds inside.
+	op_auto_close int logs =
+		openat(dir, OP_LOG_DIR, O_PATH | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	op_auto(op_strings) op_strings names = { 0 };
+
+	op_error_free(op_list_directory(logs, ".", &names));
+	op_vector_each(name, &names)
+		unlinkat(logs, *name, 0);
+	unlinkat(dir, OP_LOG_DIR, AT_REMOVEDIR);
 	unlinkat(dir, OP_LOCK_FILE, 0);
 	rmdir(destination->session_dir);
 }

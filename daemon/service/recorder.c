@@ -16,6 +16,7 @@
 enum { LEAST_SLICES = 8 };
 // With its line tables, DWARF takes two to three times its size in memory.
 enum { DWARF_LIMIT = 8 << 20 };
+enum { LEAST_LOG_QUOTA = 256 << 20 }; // room for the segments of a few JVMs
 
 // Libraries and the kernel are always kept apart by application, so only these two matter.
 static const char *separation(const struct op_settings *settings)
@@ -109,6 +110,7 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 		.session = OP_CURRENT_SESSION,
 		.session_mode = OP_DAEMON_SESSION_MODE,
 		.remove_logs = true,
+		.log_quota = OP_MAX(limits.max_size, LEAST_LOG_QUOTA),
 		.adapts_rate = true,
 		.dwarf_limit = DWARF_LIMIT,
 		.producer = "oprofiled " PACKAGE_VERSION,

@@ -3,11 +3,25 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <stdio.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
 #include "libop/base/io.h"
+#include "libop/base/units.h"
+
+// Reading some of these takes data from other readers, or touches hardware.
+static bool is_kernel_interface(int handle)
+{
+	struct statfs mount;
+
+	return !fstatfs(handle, &mount) &&
+	       (mount.f_type == PROC_SUPER_MAGIC || mount.f_type == SYSFS_MAGIC ||
+		mount.f_type == DEBUGFS_MAGIC || mount.f_type == TRACEFS_MAGIC ||
+		mount.f_type == SECURITYFS_MAGIC);
+}
 
 // Turns an O_PATH handle into a readable descriptor once we know what kind of file it is.
 static struct op_error *reopen_regular(int handle, const char *path, int *fd, struct stat *status)
@@ -25,6 +39,8 @@ static struct op_error *reopen_regular(int handle, const char *path, int *fd, st
 				    S_ISDIR(status->st_mode)  ? "a directory" :
 				    S_ISFIFO(status->st_mode) ? "a FIFO" :
 								"a device or socket");
+	if (is_kernel_interface(handle))
+		return op_error_new("%s is an interface of the kernel, not a regular file", path);
 	snprintf(link, sizeof(link), "/proc/self/fd/%d", handle);
 	// O_NONBLOCK, because the file's owner could hold a lease on it.
 	*fd = open(link, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
@@ -81,9 +97,25 @@ struct op_error *op_open_directory(int dir, const char *path, int *fd)
 	return *fd < 0 ? op_error_sys(errno, "cannot open directory %s", path) : NULL;
 }
 
+bool op_is_trusted_file(const struct stat *status, uid_t also)
+{
+	return !(status->st_mode & S_IWOTH) &&
+	       (!status->st_uid || status->st_uid == also || status->st_uid == geteuid());
+}
+
+static struct op_error *too_large(const char *name, size_t limit)
+{
+	return op_error_new("%s is larger than the limit of %s", name, op_format_size(limit).text);
+}
+
 struct op_error *op_read_stream(int fd, const char *name, size_t limit, struct op_buffer *contents)
 {
+	struct stat status;
+
 	op_buffer_clear(contents);
+	if (!fstat(fd, &status) && S_ISREG(status.st_mode) && status.st_size > (off_t)limit &&
+	    status.st_size - lseek(fd, 0, SEEK_CUR) > (off_t)limit)
+		return too_large(name, limit);
 	for (;;) {
 		uint8_t *room = op_buffer_room(contents, 4000);
 
@@ -96,8 +128,7 @@ struct op_error *op_read_stream(int fd, const char *name, size_t limit, struct o
 			return op_error_sys(errno, "cannot read %s", name);
 		contents->size += OP_MAX(got, 0);
 		if (contents->size > limit)
-			return op_error_new("%s is larger than the limit of %zu bytes", name,
-					    limit);
+			return too_large(name, limit);
 	}
 }
 

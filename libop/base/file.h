@@ -8,8 +8,8 @@
 #include "libop/base/error.h"
 #include "libop/base/vector.h"
 
-// Opens a regular file for reading. A FIFO or a device is refused without being opened, so this
-// never blocks. `flags` may add O_NOFOLLOW. `status` may be NULL.
+// Opens a regular file for reading. A FIFO, a device or a file of /proc or /sys is refused without
+// being opened, so this never blocks. `flags` may add O_NOFOLLOW. `status` may be NULL.
 OP_CHECK struct op_error *op_open_regular(int dir, const char *path, int flags, int *fd,
 					  struct stat *status);
 // The same, for a path that another process chose: `root` is that process's root directory, and
@@ -19,6 +19,9 @@ OP_CHECK struct op_error *op_open_regular_in_root(int root, const char *path, in
 // An O_PATH descriptor of whatever such a path names, or -1 with errno set.
 int op_locate_in_root(int root, const char *path, int flags);
 OP_CHECK struct op_error *op_open_directory(int dir, const char *path, int *fd);
+
+// Whether it belongs to root, to us or to the user `also`, and is not writable by all.
+bool op_is_trusted_file(const struct stat *status, uid_t also);
 
 // Replaces the buffer's contents with the file's, and refuses more than `limit` bytes.
 OP_CHECK struct op_error *op_read_file(int dir, const char *path, size_t limit,

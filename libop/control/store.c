@@ -6,9 +6,23 @@
 #include "libop/base/file.h"
 #include "libop/jit/log_dir.h"
 #include "libop/session/layout.h"
+#include "libop/session/ownership.h"
+
+// The settings say who reads the recordings, and where they are sent.
+static struct op_error *check_private(const char *session_dir)
+{
+	struct stat status;
+
+	if (!stat(session_dir, &status) && status.st_mode & S_IWOTH)
+		return op_error_new("anyone can write to %s; 'chmod o-w' it, or give another "
+				    "--session-dir",
+				    session_dir);
+	return op_session_check_owners(session_dir);
+}
 
 struct op_error *op_store_create(const char *session_dir)
 {
+	OP_TRY(check_private(session_dir));
 	op_auto_free char *samples = op_format("%s/samples", session_dir);
 	mode_t mask = umask(022);
 	struct op_error *error = op_make_directories(samples, 0755);

@@ -9,6 +9,7 @@
 #include "libop/image/sections.h"
 
 #define DEBUG_ROOT "/usr/lib/debug"
+#define ANY_OWNER ((uid_t)-1)
 #define CRC_SIZE_LIMIT (UINT64_C(4) << 30)
 #define QUICK_CRC_SIZE_LIMIT (UINT64_C(128) << 20) // while samples wait to be unwound
 
@@ -17,6 +18,7 @@ enum { LINK_LIMIT = PATH_MAX + OP_BUILD_ID_LIMIT, CRC_STEP = 256 << 10 };
 struct wanted {
 	const struct op_debug_search *search;
 	struct op_bytes build_id;
+	uid_t owner; // of the binary, whose debug file may be that user's; or ANY_OWNER
 	bool has_crc;
 	uint32_t crc;
 };
@@ -99,10 +101,13 @@ static struct op_elf *try_path(const struct wanted *wanted, int root, const char
 		root < 0 ? op_open_regular(AT_FDCWD, path, 0, &fd, &status) :
 			   op_open_regular_in_root(root, path, 0, &fd, &status);
 
-	// Files in /proc have no size, and reading some of them has effects.
-	if (error || status.st_size < (off_t)sizeof(Elf64_Ehdr))
-		return NULL;
 	const char *prefix = root < 0 ? NULL : wanted->search->root_name;
+
+	// Anyone can copy a build-id, and put a file in /tmp or in a namespace of their own. A root
+	// with a name is one that our user chose.
+	if (error ||
+	    !(prefix || wanted->owner == ANY_OWNER || op_is_trusted_file(&status, wanted->owner)))
+		return NULL;
 	op_auto_free char *name = op_format("%s%s", prefix ?: "", path);
 	error = op_elf_open_fd(op_take_fd(&fd), name, &elf);
 	return !error && matches(elf, wanted) ? op_take(&elf) : NULL;
@@ -120,7 +125,10 @@ static struct op_elf *try_all(const struct wanted *wanted, const op_strings *pat
 	if (found || !search->fetch || !wanted->build_id.size)
 		return found;
 	op_auto_free char *fetched = search->fetch(wanted->build_id);
-	return fetched ? try_path(wanted, -1, fetched) : NULL;
+	struct wanted cached = *wanted;
+
+	cached.owner = ANY_OWNER;
+	return fetched ? try_path(&cached, -1, fetched) : NULL;
 }
 
 static char *build_id_name(struct op_bytes id)
@@ -158,7 +166,7 @@ static void add_build_id_paths(op_strings *paths, struct op_bytes id, const char
 static struct op_elf *find_split(const struct op_elf *elf, struct op_bytes build_id,
 				 const struct op_debug_search *search)
 {
-	struct wanted wanted = { .search = search, .build_id = build_id };
+	struct wanted wanted = { search, build_id, .owner = elf ? op_elf_owner(elf) : ANY_OWNER };
 	op_auto(op_strings) op_strings paths = { 0 };
 	op_auto_free char *directory = directory_of(search->path);
 	op_auto_free char *link = elf ? read_debuglink(elf, &wanted.crc) : NULL;
@@ -184,7 +192,8 @@ static void attach_shared(struct op_elf *elf, const struct op_debug_search *sear
 	op_auto(op_strings) op_strings paths = { 0 };
 	struct op_cursor link = read_link(elf, ".gnu_debugaltlink", &contents);
 	const char *path = op_cursor_string(&link);
-	struct wanted wanted = { .search = search, .build_id = op_cursor_take(&link, link.left) };
+	struct wanted wanted = { search, op_cursor_take(&link, link.left),
+				 .owner = op_elf_owner(elf) };
 
 	if (link.failed || search->section || wanted.build_id.size > OP_BUILD_ID_LIMIT)
 		return;

@@ -243,6 +243,11 @@ bool op_elf_changed(const struct op_elf *elf)
 		op_from_timespec(now.st_mtim) != op_from_timespec(elf->status.st_mtim));
 }
 
+uid_t op_elf_owner(const struct op_elf *elf)
+{
+	return elf->status.st_uid;
+}
+
 const char *op_elf_name(const struct op_elf *elf)
 {
 	return elf->name;

@@ -36,6 +36,7 @@ void op_elf_identify(const struct op_elf *elf, struct op_image_info *image);
 // True if the file has been written to since it was opened: nothing read from it can be trusted.
 bool op_elf_changed(const struct op_elf *elf);
 
+uid_t op_elf_owner(const struct op_elf *elf); // of its file; root if it is in memory
 const char *op_elf_name(const struct op_elf *elf);
 struct op_bytes op_elf_build_id(const struct op_elf *elf); // empty if it has none
 bool op_elf_has_build_id(const struct op_elf *elf, struct op_bytes id);

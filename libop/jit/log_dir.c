@@ -34,10 +34,22 @@ static struct op_error *open_shared_directory(const char *path, int *fd)
 		return op_error_new("%s is a link or a file, not a directory; remove it", path);
 	if (*fd < 0 || fstat(*fd, &status))
 		return op_error_sys(errno, "cannot open %s", path);
-	// On a file system without modes this fails, and our own processes can still log.
-	if (status.st_uid == geteuid())
+	// A sticky directory keeps its mode, which may admit only one group. On a file system
+	// without modes this fails, and our own processes can still log.
+	if (status.st_uid == geteuid() && !(status.st_mode & S_ISVTX))
 		fchmod(*fd, S_ISVTX | 0777);
 	return NULL;
+}
+
+// A directory in the way is moved aside. Emptying it could remove what its maker may not.
+static bool take_name(int dir, const char *fresh)
+{
+	if (!renameat(dir, fresh, dir, CLAIM_FILE))
+		return true;
+	if (errno != EISDIR || renameat2(dir, fresh, dir, CLAIM_FILE, RENAME_EXCHANGE))
+		return false;
+	unlinkat(dir, fresh, AT_REMOVEDIR);
+	return true;
 }
 
 // Any user may have put something under the claim's name, or locked an old claim. So a new file
@@ -51,7 +63,7 @@ static struct op_error *claim(struct op_log_dir *dir, const char *path)
 		return op_error_sys(errno, "cannot create a file in %s", path);
 	op_log_dir_stamp(dir, 0);
 	bool locked = op_log_lock(dir->claim, OP_LOG_LOCK_READING, F_WRLCK);
-	if (locked && !renameat(dir->fd, fresh, dir->fd, CLAIM_FILE)) {
+	if (locked && take_name(dir->fd, fresh)) {
 		fchmod(dir->claim, 0644);
 		return NULL;
 	}
@@ -63,14 +75,9 @@ static struct op_error *claim(struct op_log_dir *dir, const char *path)
 struct op_error *op_log_dir_open(const char *path, struct op_log_dir **dir)
 {
 	op_auto(op_log_dir) struct op_log_dir *opened = op_new(struct op_log_dir);
-	struct stat status;
 
 	*opened = (struct op_log_dir){ .fd = -1, .claim = -1 };
 	OP_TRY(open_shared_directory(path, &opened->fd));
-	// The one thing that a rename does not replace.
-	if (!fstatat(opened->fd, CLAIM_FILE, &status, AT_SYMLINK_NOFOLLOW) &&
-	    S_ISDIR(status.st_mode))
-		OP_TRY(op_remove_tree(opened->fd, CLAIM_FILE));
 	OP_TRY(claim(opened, path));
 	*dir = op_take(&opened);
 	return NULL;
@@ -82,6 +89,11 @@ void op_log_dir_stamp(struct op_log_dir *dir, uint64_t wall_time)
 
 	// After a failure the older stamp stands, and the cleaner only spares more.
 	futimens(dir->claim, times);
+}
+
+int op_log_dir_descriptor(const struct op_log_dir *dir)
+{
+	return dir->fd;
 }
 
 void op_log_dir_free(struct op_log_dir *dir)

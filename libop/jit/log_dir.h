@@ -22,6 +22,7 @@ bool op_log_dir_remove_closed(struct op_log_dir *dir, const char *name);
 // The same for a segment that a later one has replaced. Its other readers keep it open.
 bool op_log_dir_remove_segment(struct op_log_dir *dir, const char *name);
 bool op_log_dir_has(const struct op_log_dir *dir, const char *name);
+int op_log_dir_descriptor(const struct op_log_dir *dir); // borrowed
 // Gives up the claim.
 void op_log_dir_free(struct op_log_dir *dir);
 OP_DEFINE_AUTO(op_log_dir)

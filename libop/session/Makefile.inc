@@ -23,6 +23,8 @@ libop_a_SOURCES += \
 	%D%/memory_reader.h \
 	%D%/memory_writer.c \
 	%D%/memory_writer.h \
+	%D%/ownership.c \
+	%D%/ownership.h \
 	%D%/sample_columns.h \
 	%D%/sample_reader.c \
 	%D%/sample_reader.h \

@@ -9,6 +9,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/session/ownership.h"
 
 enum { SESSION_NAME_LIMIT = 200, RANDOM_DIGITS = 6, SETBACK_DIGITS = 14 };
 
@@ -267,6 +268,7 @@ struct op_slice_space op_slice_space(const char *path)
 
 struct op_error *op_session_lock(const char *session_dir, int *fd)
 {
+	OP_TRY(op_session_check_owners(session_dir));
 	op_auto_free char *path = op_format("%s/" OP_LOCK_FILE, session_dir);
 	op_auto_close int lock = open(path, O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0600);
 	struct flock whole = { .l_type = F_WRLCK };

@@ -54,12 +54,20 @@ static struct op_image_info lasting_info(const struct op_profile_image *image)
 	return *info;
 }
 
-// A path that exists here lets the code be disassembled.
+// A path that exists here lets the code be disassembled. Another user's file may only claim to be
+// the same build.
+static int path_rank(const char *path)
+{
+	struct stat status;
+
+	return stat(path, &status) ? 0 : 1 + op_is_trusted_file(&status, 0);
+}
+
 static bool is_better_path(const char *path, const char *than)
 {
 	if (op_equal(path, than))
 		return false;
-	return (OP_COMPARE(!access(than, F_OK), !access(path, F_OK)) ?: strcmp(path, than)) < 0;
+	return (OP_COMPARE(path_rank(than), path_rank(path)) ?: strcmp(path, than)) < 0;
 }
 
 static uint32_t match_build(struct op_merge *merge, struct op_image_info info)
