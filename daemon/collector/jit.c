@@ -249,7 +249,12 @@ size_t op_jit_held_sources(const struct op_jit *jit)
 
 size_t op_jit_held_code(const struct op_jit *jit)
 {
-	return op_code_table_size(jit->table) + jit->unowned.count;
+	size_t indexed = 0;
+
+	op_vector_each(followed, &jit->sources)
+		indexed += followed->source->indexed;
+	// An honest log has about two entries for each piece of code.
+	return OP_MAX(op_code_table_size(jit->table), indexed / 2) + jit->unowned.count;
 }
 
 bool op_jit_has_open_log(const struct op_jit *jit)

@@ -96,6 +96,9 @@ static bool unpack(struct op_chunk_reader *reader, const struct op_chunk_header 
 		*records = op_cursor_over(stored, header->stored_size);
 		return true;
 	}
+	// A log's records are found again by their offsets in the file.
+	if (reader->kind == OP_FILE_LOG)
+		return false;
 	if (!reader->zstd)
 		reader->zstd = ZSTD_createDCtx();
 	uint8_t *room = op_buffer_room(&reader->expanded, header->expanded_size);
@@ -123,7 +126,10 @@ bool op_chunk_reader_next(struct op_chunk_reader *reader, struct op_cursor *reco
 
 	reader->cut = false;
 	while ((at = peek(reader, OP_CHUNK_HEADER_SIZE))) {
-		if (!op_chunk_header_parse(at, &header)) {
+		bool intact = op_chunk_header_parse(at, &header);
+
+		if (!intact || !op_chunk_is_within_limits(&header)) {
+			reader->past_limit |= intact;
 			resynchronise(reader, at);
 			continue;
 		}
@@ -157,6 +163,10 @@ bool op_chunk_reader_record(struct op_chunk_reader *reader, struct op_record *re
 
 struct op_error *op_chunk_reader_damage(const struct op_chunk_reader *reader, const char *name)
 {
+	if (reader->past_limit)
+		return op_error_new("%s has a chunk past the limit of %d MiB, or of %d times its "
+				    "stored size: skipped it, and read the rest",
+				    name, OP_CHUNK_LIMIT >> 20, OP_CHUNK_RATIO_LIMIT);
 	if (reader->damaged)
 		return op_error_new("%s is damaged: skipped %" PRIu32 " part%s, from byte %" PRIu64
 				    " on, and read the rest",

@@ -15,6 +15,7 @@ struct op_chunk_reader {
 	bool cut; // the file ends inside a chunk, at least for now
 
 	bool skipping;
+	bool past_limit;
 	uint64_t window_offset;
 	struct op_buffer window;
 	struct op_buffer expanded;

@@ -22,7 +22,7 @@ static void pack(struct op_chunk_writer *writer, const uint8_t *records, size_t 
 	if (size >= WORTH_COMPRESSING)
 		stored = ZSTD_compressCCtx(writer->zstd, chunk + OP_CHUNK_HEADER_SIZE, size - 1,
 					   records, size, level);
-	if (stored >= size) {
+	if (stored >= size || size > stored * OP_CHUNK_RATIO_LIMIT) {
 		stored = size;
 		memcpy(chunk + OP_CHUNK_HEADER_SIZE, records, size);
 	}

@@ -56,8 +56,13 @@ bool op_chunk_header_parse(const uint8_t bytes[OP_CHUNK_HEADER_SIZE],
 	header->stored_size = op_cursor_u32(&fields);
 	header->expanded_size = op_cursor_u32(&fields);
 	header->checksum = op_cursor_u32(&fields);
-	return !memcmp(bytes, OP_CHUNK_MAGIC, 4) && is_signed(bytes, OP_CHUNK_HEADER_SIZE) &&
-	       header->stored_size <= OP_CHUNK_LIMIT && header->expanded_size <= OP_CHUNK_LIMIT;
+	return !memcmp(bytes, OP_CHUNK_MAGIC, 4) && is_signed(bytes, OP_CHUNK_HEADER_SIZE);
+}
+
+bool op_chunk_is_within_limits(const struct op_chunk_header *header)
+{
+	return header->stored_size <= OP_CHUNK_LIMIT && header->expanded_size <= OP_CHUNK_LIMIT &&
+	       header->expanded_size <= (uint64_t)header->stored_size * OP_CHUNK_RATIO_LIMIT;
 }
 
 size_t op_record_begin(struct op_buffer *out, enum op_record_type type)

@@ -10,6 +10,7 @@ enum {
 	OP_FILE_HEADER_SIZE = 16,
 	OP_CHUNK_HEADER_SIZE = 20,
 	OP_CHUNK_LIMIT = 32 << 20, // bytes of records in one chunk
+	OP_CHUNK_RATIO_LIMIT = 1000, // times its stored size that a chunk may expand to
 };
 
 #define OP_FILE_MAGIC "\x89OPSCOPE"
@@ -86,6 +87,7 @@ struct op_chunk_header {
 void op_chunk_seal(uint8_t *chunk, uint32_t stored_size, uint32_t expanded_size);
 bool op_chunk_header_parse(const uint8_t bytes[OP_CHUNK_HEADER_SIZE],
 			   struct op_chunk_header *header);
+bool op_chunk_is_within_limits(const struct op_chunk_header *header);
 
 // A record's fields go between these two calls. Pass on the value that the first returns.
 size_t op_record_begin(struct op_buffer *out, enum op_record_type type);

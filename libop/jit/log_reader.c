@@ -11,6 +11,7 @@
 
 // First guesses at a record's size, which usually save a second read.
 enum { CODE_GUESS = 4096, METHOD_GUESS = 512 };
+enum { INDEX_LIMIT = 1 << 22 }; // entries in the three maps together
 
 // A cookie is the file offset of a CODE record.
 struct log_reader {
@@ -71,11 +72,7 @@ static bool next_record(struct log_reader *reader, struct op_record *record, uin
 		reader->records = (struct op_cursor){ 0 };
 		if (!op_chunk_reader_next(&reader->chunks, &chunk))
 			return false;
-		// A record in a compressed chunk has no file offset.
-		if (chunk.at == reader->chunks.expanded.data)
-			note_damage(reader);
-		else
-			reader->records = chunk;
+		reader->records = chunk;
 	}
 }
 
@@ -184,8 +181,12 @@ static bool log_next(struct op_code_source *source, struct op_code_event *event)
 	if (!reader->following)
 		reader->oversized = is_oversized(reader);
 	reader->following = false;
-	while (!reader->oversized && !reader->following && next_record(reader, &record, &offset))
+	while (!reader->oversized && source->indexed <= INDEX_LIMIT && !reader->following &&
+	       next_record(reader, &record, &offset)) {
 		reader->following = to_event(reader, record, offset, event);
+		source->indexed = reader->method_offsets.count + reader->live_cookies.count +
+				  reader->scopes_offsets.count;
+	}
 	return reader->following;
 }
 
@@ -260,6 +261,11 @@ static struct op_error *log_damage(struct op_code_source *source)
 		return op_error_new(
 			"%s is larger than the %s that a log may have: stopped reading it",
 			reader->name, op_format_size(OP_LOG_SIZE_LIMIT).text);
+	if (source->indexed > INDEX_LIMIT)
+		return op_error_new(
+			"%s passed the limit of %d methods, pieces of code and inlining "
+			"records: stopped reading it",
+			reader->name, INDEX_LIMIT);
 	if (reader->full)
 		return op_error_new(
 			"%s reached its size limit or filled its disk: later code is named only if the JVM can be read",

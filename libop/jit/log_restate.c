@@ -133,7 +133,8 @@ static void read_segment(struct state *state)
 			fetch(state, &state->record, (struct place){ at, OP_CHUNK_HEADER_SIZE });
 		struct op_chunk_header header;
 
-		if (in.failed || !op_chunk_header_parse(in.at, &header)) {
+		if (in.failed || !op_chunk_header_parse(in.at, &header) ||
+		    !op_chunk_is_within_limits(&header)) {
 			state->failure = EIO;
 			return;
 		}

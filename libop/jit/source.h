@@ -65,6 +65,7 @@ struct op_code_source {
 	bool omits_bytes;
 	// It is an ancestor's, and counts only where the process's own sources have no code.
 	bool inherited;
+	size_t indexed; // entries in the reader's own tables, if they can outnumber its code
 };
 
 static inline void op_code_source_free(struct op_code_source *source)

@@ -71,11 +71,11 @@ void op_source_archive_free(struct op_source_archive *archive)
 	free(archive);
 }
 
-// The size that an archive claims for a member is not trusted.
-static struct op_error *expand(zip_file_t *file, struct op_buffer *contents)
+// A member may be larger than its archive claims.
+static struct op_error *expand(zip_file_t *file, size_t claimed, struct op_buffer *contents)
 {
 	op_buffer_clear(contents);
-	while (contents->size <= OP_SOURCE_SIZE_LIMIT) {
+	while (contents->size <= claimed) {
 		uint8_t *room = op_buffer_room(contents, READ_SIZE);
 
 		if (!room)
@@ -87,11 +87,12 @@ static struct op_error *expand(zip_file_t *file, struct op_buffer *contents)
 			return size ? op_error_new("%s", zip_file_strerror(file)) : NULL;
 		contents->size += size;
 	}
-	return op_error_new("it is over %d MiB", OP_SOURCE_SIZE_LIMIT >> 20);
+	return op_error_new("it is larger than the archive says");
 }
 
+// Members of one name share the `allowance`, since an archive can repeat the same bytes for free.
 static struct op_error *read_member(struct op_source_archive *archive, uint64_t member,
-				    struct op_source_text *text)
+				    size_t *allowance, struct op_source_text *text)
 {
 	zip_stat_t status;
 	zip_file_t *file = zip_stat_index(archive->zip, member, 0, &status) ?
@@ -101,7 +102,14 @@ static struct op_error *read_member(struct op_source_archive *archive, uint64_t 
 	if (!file)
 		return op_error_new("%s", zip_strerror(archive->zip));
 
-	struct op_error *error = expand(file, &text->contents);
+	if (status.size > *allowance) {
+		zip_fclose(file);
+		return op_error_new("files of that name expand past the limit of %d MiB",
+				    OP_SOURCE_SIZE_LIMIT >> 20);
+	}
+	*allowance -= status.size;
+
+	struct op_error *error = expand(file, status.size, &text->contents);
 
 	zip_fclose(file);
 	op_source_decode(&text->contents);
@@ -118,9 +126,10 @@ bool op_source_archive_find(struct op_source_archive *archive, const char *name,
 {
 	const char *base = op_basename(name);
 	uint32_t id = op_intern_find(&archive->names, base, strlen(base));
+	size_t allowance = OP_SOURCE_SIZE_LIMIT;
 
 	op_vector_each(member, &archive->members.items[id]) {
-		struct op_error *error = read_member(archive, *member, text);
+		struct op_error *error = read_member(archive, *member, &allowance, text);
 
 		if (error)
 			warn(op_error_context(error, "cannot read %s in %s", base, archive->path));

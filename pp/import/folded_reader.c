@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "pp/import/text_lines.h"
 #include "pp/model/build.h"
+#include "pp/model/size_limits.h"
 
 struct stack {
 	size_t line;
@@ -63,7 +64,7 @@ static struct op_error *add_stack(struct reader *reader, char *frames, const cha
 	} while (frames && *frames);
 	reader->places = OP_MAX(reader->places, stack.count.places);
 	op_vector_push(&reader->stacks, stack);
-	return NULL;
+	return op_profile_check_size(reader->profile, reader->stacks.count);
 }
 
 // Such as -3, 1,5 or 1e3.

@@ -5,6 +5,7 @@
 #include "pp/import/perf_sample.h"
 #include "pp/import/text_lines.h"
 #include "pp/model/build.h"
+#include "pp/model/size_limits.h"
 
 // What --show-task-events and the like print between samples.
 #define SIDE_RECORD "PERF_RECORD_"
@@ -253,6 +254,7 @@ struct op_error *op_read_perf_script(struct op_profile *profile, struct op_bytes
 	op_activity_begin(&reading);
 	for (char *line; (line = op_lines_next(&reader.lines));) {
 		OP_TRY(op_error_context(read_line(&reader, line), "line %zu", reader.lines.number));
+		OP_TRY(op_profile_check_size(profile, 0));
 		op_activity_reach(&reading, text.size - reader.lines.rest.size);
 	}
 	if (ends_inside_frame(&reader))

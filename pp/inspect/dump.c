@@ -174,8 +174,15 @@ static struct op_error *dump_jitdump(struct dumper *dumper, bool swapped)
 		uint32_t type = op_jitdump_u32(writer, &bytes);
 
 		size = op_jitdump_u32(writer, &bytes);
-		if (size < JITDUMP_PREFIX || size > JITDUMP_RECORD_LIMIT ||
-		    (bytes = peek(dumper, size)).left < size) {
+		if (size > JITDUMP_RECORD_LIMIT) {
+			op_auto_free char *fault =
+				op_format("damaged, or has a record past the limit of %d MiB,",
+					  JITDUMP_RECORD_LIMIT >> 20);
+
+			note_damage(dumper, fault);
+			break;
+		}
+		if (size < JITDUMP_PREFIX || (bytes = peek(dumper, size)).left < size) {
 			note_damage(dumper, "cut short or damaged");
 			break;
 		}

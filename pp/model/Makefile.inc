@@ -47,6 +47,8 @@ libpp_a_SOURCES += \
 	pp/model/selection.h \
 	pp/model/session_advice.c \
 	pp/model/session_advice.h \
+	pp/model/size_limits.c \
+	pp/model/size_limits.h \
 	pp/model/slice.c \
 	pp/model/slice.h \
 	pp/model/slice_choice.c \

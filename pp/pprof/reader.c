@@ -7,10 +7,10 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "pp/model/build.h"
+#include "pp/model/size_limits.h"
 #include "pp/pprof/conventions.h"
 #include "pp/pprof/tables.h"
 
-enum { FRAME_LIMIT = 16 << 20, ENTRY_LIMIT = 8 << 20 };
 // A small file can refer to a long string very many times.
 #define TEXT_LIMIT (UINT64_C(2) << 30)
 
@@ -65,18 +65,13 @@ static const char *text_at(struct reader *reader, int64_t index)
 
 static struct op_error *check(const struct reader *reader)
 {
-	const struct op_profile *profile = reader->profile;
-	size_t entries = profile->samples.count + profile->lines.count + profile->labels.count +
-			 profile->contexts.count + profile->threads.count +
-			 profile->processes.count + profile->symbols.count;
-
 	if (reader->bad_string)
 		return op_error_new("it refers to a string that the file lacks");
-	if (reader->text_used > TEXT_LIMIT || entries > ENTRY_LIMIT ||
-	    profile->nodes.count > FRAME_LIMIT)
-		return op_error_new("the profile is past the limits that opimport(1) states; "
-				    "import a part of it");
-	return NULL;
+	if (reader->text_used > TEXT_LIMIT)
+		return op_error_new("it refers to more than the limit of %" PRIu64
+				    " GiB of text; import a part of it",
+				    TEXT_LIMIT >> 30);
+	return op_profile_check_size(reader->profile, 0);
 }
 
 static uint32_t line_number(int64_t line)
