@@ -30,12 +30,22 @@ libjprof_la_SOURCES = \
 	%D%/jprof/jvmpi_interface.h \
 	%D%/jprof/jvmpi_methods.c \
 	%D%/jprof/jvmpi_methods.h \
+	%D%/jprof/live.c \
+	%D%/jprof/live.h \
+	%D%/jprof/locks.c \
+	%D%/jprof/locks.h \
 	%D%/jprof/methods.c \
 	%D%/jprof/methods.h \
 	%D%/jprof/options.c \
 	%D%/jprof/options.h \
+	%D%/jprof/park.c \
+	%D%/jprof/park.h \
 	%D%/jprof/replay.c \
 	%D%/jprof/replay.h \
+	%D%/jprof/samples.c \
+	%D%/jprof/samples.h \
+	%D%/jprof/sampling.c \
+	%D%/jprof/sampling.h \
 	%D%/jprof/scopes.c \
 	%D%/jprof/scopes.h \
 	%D%/jprof/threads.c \

@@ -9,6 +9,7 @@
 #include "agents/jprof/code_events.h"
 #include "agents/jprof/frames.h"
 #include "agents/jprof/replay.h"
+#include "agents/jprof/sampling.h"
 #include "agents/jprof/threads.h"
 #include "libop/base/io.h"
 
@@ -68,18 +69,22 @@ static void JNICALL on_vm_init(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	jprof_on_thread_start(jvmti, jni, thread);
 	jprof_threads_catch_up(jvmti, jni);
-	if (jprof_log())
+	if (jprof_log()) {
 		jprof_replay(jvmti);
-	else
+		jprof_options_parse(&jprof.options, secure_getenv(OP_SAMPLING_VARIABLE));
+		jprof_sampling_start(jni, &jprof.options);
+	} else {
 		// Describing each compiled method costs the JVM time, for nothing.
 		(*jvmti)->SetEventNotificationMode(jvmti, JVMTI_DISABLE,
 						   JVMTI_EVENT_COMPILED_METHOD_LOAD, NULL);
+	}
 }
 
 // The writer is never freed: other threads may be in a callback until the process ends.
 static void JNICALL on_vm_death(jvmtiEnv *jvmti, JNIEnv *jni)
 {
 	jprof_attach_forbid();
+	jprof_sampling_stop(jni, true);
 	struct op_log_writer *log = jprof_log();
 
 	if (!log)

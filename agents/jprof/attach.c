@@ -11,6 +11,7 @@
 #include "agents/jprof/agent.h"
 #include "agents/jprof/frames.h"
 #include "agents/jprof/replay.h"
+#include "agents/jprof/sampling.h"
 #include "agents/jprof/threads.h"
 #include "libop/base/text.h"
 #include "libop/hotspot/attach_terms.h"
@@ -76,8 +77,9 @@ static void *await_end(void *unused)
 	is_cut(-1);
 	pthread_mutex_lock(&life.lock);
 	if (!life.dying) {
-		jprof_use_log(NULL);
 		if ((*vm)->AttachCurrentThreadAsDaemon(vm, &jni, &arguments) == JNI_OK) {
+			jprof_sampling_stop(jni, false);
+			jprof_use_log(NULL);
 			jprof_unsubscribe();
 			(*vm)->DetachCurrentThread(vm);
 		}
@@ -86,6 +88,19 @@ static void *await_end(void *unused)
 	pthread_cond_broadcast(&life.ended);
 	pthread_mutex_unlock(&life.lock);
 	return unused;
+}
+
+static void start_sampling(JNIEnv *jni)
+{
+	op_auto_close int directory = open(life.directory, O_PATH | O_CLOEXEC);
+	struct jprof_options options = { 0 };
+	char text[256] = "";
+
+	if (readlinkat(directory, OP_ATTACH_EVENTS, text, sizeof(text) - 1) < 0)
+		return;
+	jprof_options_parse(&options, text);
+	jprof_sampling_start(jni, &options);
+	free(options.directory);
 }
 
 static enum op_attach_result start_logging(JNIEnv *jni)
@@ -105,6 +120,7 @@ static enum op_attach_result start_logging(JNIEnv *jni)
 	if (pthread_create(&watcher, NULL, await_end, NULL))
 		return OP_ATTACH_NO_RESOURCES;
 	pthread_detach(watcher);
+	start_sampling(jni);
 	return OP_ATTACH_DONE;
 }
 

@@ -40,9 +40,13 @@ void jprof_frames_start(void *address_in_libjvm)
 					    (struct op_memory_reader){ .read = read_own_memory },
 					    find_export, library) &&
 		     op_hotspot_cache_is_understood(&tables);
-	always_exact = understood && jprof.attached &&
-		       op_hotspot_flag_is_on(&tables, "DebugNonSafepoints");
+	always_exact = jprof.attached && jprof_frames_flag_is_on("DebugNonSafepoints");
 	dlclose(library);
+}
+
+bool jprof_frames_flag_is_on(const char *name)
+{
+	return understood && op_hotspot_flag_is_on(&tables, name);
 }
 
 bool jprof_frames_are_always_exact(void)

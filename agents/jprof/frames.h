@@ -11,6 +11,8 @@ void jprof_frames_touch_stack(void);
 // Completes `code`, whose `layout` then points into the buffer. Call it inside the code's event,
 // while the JVM keeps it alive.
 void jprof_frames_describe(struct op_code *code, struct op_buffer *layout);
+// Whether one of the JVM's -XX: switches is known to be on.
+bool jprof_frames_flag_is_on(const char *name);
 // Whether a JVM that we attached to runs with -XX:+DebugNonSafepoints.
 bool jprof_frames_are_always_exact(void);
 // The tid of a JavaThread, or 0. It may be freed meanwhile, so `memory` is /proc/self/mem.

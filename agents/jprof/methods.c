@@ -167,3 +167,12 @@ bool jprof_methods_refer(struct jprof_methods *methods, jmethodID method, struct
 	op_buffer_varint(&methods->list, id);
 	return !methods->used.failed && !methods->list.failed;
 }
+
+uint32_t jprof_methods_id(struct jprof_methods *methods, jmethodID method, struct op_buffer *chunk)
+{
+	uint32_t index;
+
+	return jprof_methods_refer(methods, method, chunk, &index) ?
+		       ((const uint32_t *)methods->used.data)[index] :
+		       0;
+}

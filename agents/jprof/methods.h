@@ -26,5 +26,7 @@ void jprof_methods_begin(struct jprof_methods *methods);
 // False if the JVM cannot name it or memory ran out.
 bool jprof_methods_refer(struct jprof_methods *methods, jmethodID method, struct op_buffer *chunk,
 			 uint32_t *index);
+// The same for a record that refers to methods by id. 0 on failure.
+uint32_t jprof_methods_id(struct jprof_methods *methods, jmethodID method, struct op_buffer *chunk);
 // Call this when a chunk did not reach the log, so that its methods are written again.
 void jprof_methods_forget(struct jprof_methods *methods);

@@ -16,7 +16,6 @@
 
 enum {
 	KERNEL_NAME_LIMIT = 15,
-	NAME_LIMIT = 1024,
 	RECORD_OVERHEAD = 48,
 	// A program that renames a thread for each request must leave room in the log for code.
 	LOGGED_BYTES_LIMIT = 64 << 20,
@@ -43,14 +42,14 @@ static uint64_t recall(jvmtiEnv *jvmti, jthread thread)
 	return (*jvmti)->GetTag(jvmti, thread, &tag) ? 0 : (uint64_t)tag;
 }
 
-static bool read_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, char name[NAME_LIMIT + 1])
+bool jprof_thread_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, char name[JPROF_THREAD_NAME_LIMIT + 1])
 {
 	jvmtiThreadInfo info;
 
 	if ((*jvmti)->GetThreadInfo(jvmti, thread, &info))
 		return false;
 	const char *whole = info.name ? info.name : "";
-	size_t length = strnlen(whole, NAME_LIMIT);
+	size_t length = strnlen(whole, JPROF_THREAD_NAME_LIMIT);
 	while (length && (whole[length] & 0xc0) == 0x80)
 		length--;
 	memcpy(name, whole, length);
@@ -64,7 +63,7 @@ static bool read_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, char name[NA
 static void log_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
 	struct op_log_writer *log = jprof_log();
-	char name[NAME_LIMIT + 1];
+	char name[JPROF_THREAD_NAME_LIMIT + 1];
 
 	uint32_t segment = log ? op_log_writer_segment(log) : 0;
 
@@ -76,7 +75,7 @@ static void log_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 		uint32_t tid = known >> 32;
 
 		// The launcher attaches the main thread once more, under this name, to shut down.
-		if (!tid || !read_name(jvmti, jni, thread, name) || !strcmp(name, "DestroyJavaVM"))
+		if (!tid || !jprof_thread_name(jvmti, jni, thread, name) || !strcmp(name, "DestroyJavaVM"))
 			return;
 		uint32_t hash = op_hash(name, strlen(name)) | 1;
 		if (hash == (uint32_t)known)
@@ -198,9 +197,9 @@ static uint32_t find_tid(const char *name)
 // ahead-of-time cache.
 static void adopt(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 {
-	char name[NAME_LIMIT + 1];
+	char name[JPROF_THREAD_NAME_LIMIT + 1];
 
-	if (recall(jvmti, thread) || !read_name(jvmti, jni, thread, name))
+	if (recall(jvmti, thread) || !jprof_thread_name(jvmti, jni, thread, name))
 		return;
 	uint32_t tid = find_tid(name);
 	if (tid)

@@ -2,6 +2,12 @@
 #pragma once
 
 #include <jvmti.h>
+#include <stdbool.h>
+
+enum { JPROF_THREAD_NAME_LIMIT = 1024 };
+
+bool jprof_thread_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
+		       char name[JPROF_THREAD_NAME_LIMIT + 1]);
 
 void JNICALL jprof_on_thread_start(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);
 void JNICALL jprof_on_thread_end(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread);

@@ -22,6 +22,8 @@ libdaemon_a_SOURCES += \
 	%D%/jvm.h \
 	%D%/jvm_code.c \
 	%D%/jvm_code.h \
+	%D%/jvm_events.c \
+	%D%/jvm_events.h \
 	%D%/kernel_frames.c \
 	%D%/kernel_frames.h \
 	%D%/log_quota.c \

@@ -5,6 +5,7 @@
 #include "daemon/collector/budget.h"
 #include "daemon/collector/converter.h"
 #include "daemon/collector/log_quota.h"
+#include "daemon/collector/jvm_events.h"
 #include "daemon/collector/rate.h"
 #include "daemon/collector/reserve.h"
 #include "daemon/collector/short_lives.h"
@@ -142,6 +143,7 @@ static void open_slice(struct op_collector *collector, struct op_slice_place pla
 
 	op_slice_begin(&collector->context.slice, place);
 	op_images_begin_slice(collector->context.images);
+	op_jvm_events_begin_slice(&collector->context);
 	if (options->memory_period)
 		start_memory_trace(collector);
 	op_wall_begin_slice(collector->source->wall);

@@ -7,6 +7,7 @@
 
 #include "daemon/source/perf_source.h"
 #include "libop/base/map.h"
+#include "libop/jit/sampling.h"
 #include "libop/session/info.h"
 #include "libop/session/layout.h"
 
@@ -44,6 +45,7 @@ struct op_collector_options {
 	const op_strings *only_images; // keep only processes that run these paths; NULL for all
 	uint32_t depth_limit; // frames kept of each stack; 0 for all
 	uint64_t memory_period; // of the memory trace; 0 for none
+	struct op_sampling sampling; // what JVMs were asked for; others are stored too
 	const char *cgroup; // that confines OP_SCOPE_SYSTEM, or NULL
 	const op_strings *notices; // stored in each slice; may be NULL
 

@@ -20,6 +20,7 @@ struct op_collector_context {
 	struct op_memory_cache memory; // what was read in this round
 	uint64_t reading_until; // while code comes from a JVM's memory
 	uint64_t hurry_until; // while what samples refer to changes quickly
+	uint32_t jvm_event_slices[OP_SAMPLING_KINDS]; // the last slice that described each
 	uint64_t round; // counts fetches from the source; a log is read at most once in each
 	uint64_t horizon; // every record before this time has been handled, or is in a backlog
 };

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "daemon/collector/jvm_events.h"
 #include "libop/base/clock.h"
 #include "libop/jit/log_reader.h"
 
@@ -139,6 +140,31 @@ static void claim_unowned(void *context, const struct op_code_event *event)
 	jit->claiming = false;
 }
 
+struct method_origin {
+	struct op_jit *jit;
+	struct followed *followed;
+};
+
+static uint64_t copy_sampled_method(void *context, uint64_t id)
+{
+	const struct method_origin *origin = context;
+
+	return copy_method(origin->jit, origin->followed, id);
+}
+
+static void pass_on_sampling(struct op_jit *jit, struct op_code_source *source,
+			     const struct op_code_event *event)
+{
+	struct method_origin origin = { jit, followed_of(jit, source) };
+	struct op_log_record record;
+
+	if (!source->type->sampling(source, event->cookie, &record))
+		return;
+	record.time = event->time;
+	op_jvm_events_handle(jit->context, jit->process, &record,
+			     (struct op_method_copier){ copy_sampled_method, &origin });
+}
+
 static void hear(void *context, struct op_code_source *source, const struct op_code_event *event)
 {
 	struct op_jit *jit = context;
@@ -146,6 +172,8 @@ static void hear(void *context, struct op_code_source *source, const struct op_c
 					   op_process_inner_thread(jit->process, event->tid) :
 					   NULL;
 
+	if (event->type == OP_CODE_SAMPLING)
+		pass_on_sampling(jit, source, event);
 	if (event->type == OP_CODE_EXITING) {
 		followed_of(jit, source)->exiting = OP_MIN(event->time, op_now());
 		followed_of(jit, source)->exited = true;

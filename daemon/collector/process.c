@@ -170,6 +170,7 @@ struct op_thread *op_process_add_thread(struct op_process *process, uint32_t tid
 		process->running_tid = tid;
 	free_thread(old);
 	op_map_put_pointer(&process->threads, tid, thread);
+	process->had_threads |= process->threads.count > 1;
 	return thread;
 }
 

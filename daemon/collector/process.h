@@ -48,6 +48,8 @@ struct op_process {
 	char *cgroup; // or NULL
 	uint64_t cgroup_id; // of its last sample
 	uint64_t cgroup_due; // when to look at it again
+	struct op_sampling sampling; // what its agent has said that it samples
+	bool had_threads; // more than one
 	bool nested; // it is known to number its threads otherwise than we do
 	bool stale; // records about it may have been lost
 	// The frame that calls a thread's function, and the root below it; see stack.c.

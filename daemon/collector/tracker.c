@@ -9,6 +9,7 @@
 #include "daemon/collector/cgroups.h"
 #include "daemon/collector/jit_discovery.h"
 #include "daemon/collector/jvm.h"
+#include "daemon/collector/jvm_events.h"
 #include "daemon/collector/memory_news.h"
 #include "daemon/collector/sites.h"
 #include "daemon/collector/wall_time.h"
@@ -49,8 +50,9 @@ static void leave_slice(struct op_collector_context *context, struct op_process 
 {
 	op_backlog_retry(context, process, true);
 	op_wall_time_flush(process);
-	if (process->jit && process->output)
+	if (process->jit && (process->output || op_jvm_events_are_expected(context, process)))
 		op_jit_attend(process->jit, op_now());
+	op_jvm_events_check(context, process);
 	op_output_close(&context->outputs, process);
 	op_jvm_forget(process->jvm);
 	op_sites_forget(process);

@@ -8,6 +8,8 @@ operf_SOURCES = \
 	%D%/environment.h \
 	%D%/in_process.c \
 	%D%/in_process.h \
+	%D%/java_events.c \
+	%D%/java_events.h \
 	%D%/litter.c \
 	%D%/litter.h \
 	%D%/main.c \

@@ -13,6 +13,8 @@
 #include "libop/hotspot/attach_terms.h"
 
 enum { LIBRARY_LIMIT = 64 << 20, MESSAGE_LIMIT = 2048, QUIET_MS = 2000 };
+// An agent that samples may collect the whole heap as it stops.
+enum { SAMPLING_QUIET_MS = 30000 };
 
 struct keeper {
 	struct op_attach_target target;
@@ -21,6 +23,8 @@ struct keeper {
 	struct stat library_status;
 	char *directory; // in the JVM's /tmp; NULL until it exists
 	int lifeline;
+	const char *events;
+	int patience;
 };
 
 static void keeper_cleanup(struct keeper *keeper)
@@ -124,16 +128,22 @@ static struct op_error *load_agent(struct keeper *keeper)
 	OP_TRY(become_user(&keeper->target));
 	OP_TRY(make_directory(keeper));
 	OP_TRY(provide_library(keeper, &library));
+	if (keeper->events) {
+		op_auto_free char *path = op_format("%s/" OP_ATTACH_EVENTS, keeper->directory);
+
+		if (symlink(keeper->events, path))
+			return op_error_sys(errno, "cannot create files in its /tmp");
+	}
 	op_auto_free char *directory = op_format("/tmp/%s", keeper->directory);
 	OP_TRY(op_attach_load(&keeper->target, library, directory, &result));
 	return explain(result);
 }
 
 // A byte tells the agent to stop, and it lets go of the FIFO last of all.
-static void stop_agent(int lifeline)
+static void stop_agent(int lifeline, int patience)
 {
 	if (write(lifeline, "", 1) == 1)
-		poll(&(struct pollfd){ .fd = lifeline }, 1, QUIET_MS);
+		poll(&(struct pollfd){ .fd = lifeline }, 1, patience);
 }
 
 // Locks and events must end with operf, and so must pipes that its caller reads.
@@ -163,7 +173,7 @@ static _Noreturn void keep(struct keeper *keeper, int channel)
 	if (!error) {
 		while (read(channel, &byte, 1) < 0 && errno == EINTR)
 			;
-		stop_agent(keeper->lifeline);
+		stop_agent(keeper->lifeline, keeper->patience);
 	}
 	if (keeper->directory)
 		op_error_cleanup(
@@ -184,10 +194,10 @@ static struct op_error *await_keeper(int channel, int interrupt)
 	return *message ? op_error_new("%s", message) : NULL;
 }
 
-struct op_error *operf_attach(pid_t pid, int pidfd, int interrupt,
+struct op_error *operf_attach(pid_t pid, int pidfd, int interrupt, const char *events,
 			      struct operf_attachment *attachment)
 {
-	op_auto(keeper) struct keeper keeper = { .lifeline = -1 };
+	op_auto(keeper) struct keeper keeper = { .lifeline = -1, .events = events, .patience = events ? SAMPLING_QUIET_MS : QUIET_MS };
 	op_auto_close int library = -1;
 	int ends[2];
 
@@ -205,7 +215,7 @@ struct op_error *operf_attach(pid_t pid, int pidfd, int interrupt,
 	close(ends[1]);
 	if (child < 0)
 		return op_error_sys(failure, "cannot start a process");
-	*attachment = (struct operf_attachment){ child, op_take_fd(&ours) };
+	*attachment = (struct operf_attachment){ child, op_take_fd(&ours), keeper.patience };
 	return await_keeper(attachment->channel, interrupt);
 }
 
@@ -214,7 +224,7 @@ void operf_attachment_cleanup(struct operf_attachment *attachment)
 	if (!attachment->keeper)
 		return;
 	shutdown(attachment->channel, SHUT_WR);
-	bool ended = poll(&(struct pollfd){ .fd = attachment->channel }, 1, 2 * QUIET_MS) > 0;
+	bool ended = poll(&(struct pollfd){ .fd = attachment->channel }, 1, attachment->patience + QUIET_MS) > 0;
 	waitpid(attachment->keeper, NULL, ended ? 0 : WNOHANG);
 	close(attachment->channel);
 	attachment->keeper = 0;

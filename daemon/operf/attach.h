@@ -10,10 +10,12 @@
 struct operf_attachment {
 	pid_t keeper;
 	int channel;
+	int patience; // in milliseconds, for the agent to go quiet
 };
 
 // Returns once the JVM's code is in the log, or `interrupt` is readable. Clean up either way.
-OP_CHECK struct op_error *operf_attach(pid_t pid, int pidfd, int interrupt,
+// `events` holds options for the agent, or is NULL.
+OP_CHECK struct op_error *operf_attach(pid_t pid, int pidfd, int interrupt, const char *events,
 				       struct operf_attachment *attachment);
 // Gives the agent a moment to go quiet.
 void operf_attachment_cleanup(struct operf_attachment *attachment);

@@ -18,6 +18,8 @@ static struct {
 	const char *memory, *wall_interval;
 	int system_wide, append, callgraph, no_callgraph, by_thread, by_cpu, lazy, no_agent;
 	int trace, monitor, attach, wall;
+	const char *alloc, *lock;
+	int live;
 } given;
 
 static const struct poptOption table[] = {
@@ -43,6 +45,12 @@ static const struct poptOption table[] = {
 	  "DURATION" },
 	{ "memory", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.memory, 0, OP_MEMORY_HELP,
 	  "MS" },
+	{ "alloc", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.alloc, 0,
+	  "also sample Java allocations, once in BYTES (default: 512K)", "BYTES" },
+	{ "alloc-live", 0, POPT_ARG_NONE, &given.live, 0,
+	  "like --alloc, but keep only objects still reachable at the end", NULL },
+	{ "lock", 0, POPT_ARG_STRING | POPT_ARGFLAG_OPTIONAL, &given.lock, 0,
+	  "also record waits for Java locks, sampling those below TIME (default: 1ms)", "TIME" },
 	{ "duration", 0, POPT_ARG_STRING, &given.duration, 0,
 	  "stop recording after this long, such as 30s", "DURATION" },
 	{ "session-dir", 'd', POPT_ARG_STRING, &given.session_dir, 0,
@@ -75,7 +83,7 @@ static const struct op_command operf = {
 	.epilogue = "Example: operf java -jar app.jar && opreport -l\n"
 		    "'ophelp' lists the events.",
 	.options = table,
-	.implied = OP_MEMORY_IMPLIED,
+	.implied = OP_MEMORY_IMPLIED " " OPERF_JAVA_EVENTS_IMPLIED,
 	.stop_at_first_argument = true,
 };
 
@@ -203,6 +211,11 @@ struct op_error *operf_options_parse(int argc, const char **argv, struct operf_o
 	OP_TRY(choose_destination(&options->destination));
 	OP_TRY(choose_limits(options));
 	OP_TRY(choose_wall(options));
+	OP_TRY(operf_java_events_parse(given.alloc, given.live, given.lock, &options->sampling));
+	if (given.live && given.duration && *words)
+		return op_error_new("--alloc-live reports when the command's JVM exits, which "
+				    "--duration would miss; leave it out, or use -p with "
+				    "--attach-agent");
 	op_cli_split_lists(given.verbose, &options->topics);
 	OP_TRY(op_error_context(op_check_choices(&options->topics,
 						 "debug, record, convert, misc, sfile, arcs, all"),

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/operf/destination.h"
+#include "daemon/operf/java_events.h"
 #include "daemon/source/perf_source.h"
 #include "libop/control/wall.h"
 
@@ -23,6 +24,7 @@ struct operf_options {
 	uint64_t wall_interval; // 0 for no wall time
 	struct op_wall_choice wall_choice; // with a cgroup
 	uint64_t ring_size;
+	struct op_sampling sampling;
 	bool inject_agent;
 	bool attach_agent;
 };

@@ -24,6 +24,7 @@ struct recording {
 	int signals, target_ended, timer, lock;
 	struct operf_attachment attachment;
 	char *description;
+	char *agent_events; // or NULL
 	op_strings notices;
 	struct op_event_list events;
 	struct op_source *source;
@@ -55,6 +56,7 @@ static void recording_cleanup(struct recording *recording)
 	op_descriptor_cleanup(&recording->timer);
 	operf_litter_cleanup(&recording->litter);
 	free(recording->description);
+	free(recording->agent_events);
 	op_strings_cleanup(&recording->notices);
 	op_event_list_cleanup(&recording->events);
 }
@@ -72,6 +74,8 @@ static struct op_error *prepare_command(struct recording *recording)
 	op_cli_warn(operf_environment(options->destination.session_dir, options->command,
 				      options->inject_agent, &variables, &arguments,
 				      &recording->litter));
+	if (recording->agent_events)
+		op_vector_push(&variables, op_format(OP_SAMPLING_VARIABLE "=%s", recording->agent_events));
 	op_vector_push(&words, options->command[0]);
 	op_vector_each(argument, &arguments)
 		op_vector_push(&words, *argument);
@@ -120,7 +124,7 @@ static struct op_error *open_collector(struct recording *recording)
 	if (options->attach_agent)
 		op_cli_warn(
 			op_error_context(operf_attach(options->pid, recording->target_ended,
-						      recording->signals, &recording->attachment),
+						      recording->signals, recording->agent_events, &recording->attachment),
 					 "not attaching to process %d", options->pid));
 	recording->collector_options = (struct op_collector_options){
 		.scope = perf.scope,
@@ -136,6 +140,7 @@ static struct op_error *open_collector(struct recording *recording)
 		.separate = options->separate,
 		.vmlinux = options->vmlinux,
 		.memory_period = options->memory_period,
+		.sampling = options->sampling,
 		.cgroup = options->cgroup,
 		.notices = &recording->notices,
 	};
@@ -152,6 +157,7 @@ static struct op_error *set_up(struct recording *recording, int *status)
 	OP_TRY(op_event_list_build(&options->events, &recording->notices, &recording->events));
 	if (options->wall_interval)
 		OP_TRY(op_wall_check_events(&recording->events));
+	recording->agent_events = operf_java_events_for_agent(&options->sampling);
 	OP_TRY(op_signals_capture(&recording->signals));
 	OP_TRY(prepare_target(recording));
 	recording->timer = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC);
@@ -197,6 +203,11 @@ static struct op_error *record(struct recording *recording)
 	collect(recording);
 	op_cli_warn(recording->source->type->enable(recording->source, false));
 	op_meter_phase("storing names and generated code");
+	// The agent logs its live objects and its count of dropped samples as it stops.
+	if (recording->agent_events) {
+		op_collector_step(recording->collector);
+		operf_attachment_cleanup(&recording->attachment);
+	}
 	struct op_error *error = op_collector_end_slice(recording->collector);
 	op_meter_phase(NULL);
 	recording->totals = op_collector_totals(recording->collector);

@@ -173,15 +173,28 @@ static void survive(int number)
 		signal(number, SIG_IGN);
 }
 
+static const char *with_value(const char *implied, const char *word)
+{
+	size_t length = strlen(word);
+
+	for (const char *at = implied; *at; at += strspn(at, " ")) {
+		size_t size = strcspn(at, " ");
+
+		if (length == strcspn(at, "=") && !strncmp(at, word, length))
+			return op_strndup(at, size);
+		at += size;
+	}
+	return word;
+}
+
 // A copy of the words with the implied value filled in. It lasts until exit.
 static const char **imply_value(const char *implied, int argc, const char **argv)
 {
 	static const char **volatile words;
-	op_auto_free char *bare = op_strndup(implied, strcspn(implied, "="));
 
 	words = op_alloc(argc + 1, sizeof(*argv));
 	for (int i = 0; i < argc; i++)
-		words[i] = op_equal(argv[i], bare) ? implied : argv[i];
+		words[i] = with_value(implied, argv[i]);
 	return words;
 }
 

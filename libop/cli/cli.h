@@ -17,8 +17,8 @@ struct op_command {
 	// --help, --usage and --version are added, with -h, -?, -u and -v where those are free.
 	const struct poptOption *options;
 	bool stop_at_first_argument; // for commands that run another one
-	// "--NAME=VALUE", which a bare "--NAME" stands for instead of taking the next word; or
-	// NULL.
+	// Words "--NAME=VALUE", with spaces between, or NULL. A bare "--NAME" stands for its word
+	// instead of taking the next.
 	const char *implied;
 	int failure_status; // for op_cli_parse() to exit with, if not 1
 };

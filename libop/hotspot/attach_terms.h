@@ -5,6 +5,8 @@
 #define OP_ATTACH_AGENT "libjprof.so"
 #define OP_ATTACH_DIR_PREFIX ".opscope-attach-"
 #define OP_ATTACH_LIFELINE "lifeline"
+// If there is a symbolic link of this name, its text holds the options that say what to sample.
+#define OP_ATTACH_EVENTS "events"
 
 // Agent_OnAttach's result. A loaded agent outlives the operf that brought it, so these are fixed.
 enum op_attach_result {

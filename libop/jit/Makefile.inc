@@ -6,7 +6,8 @@ LIBC_ONLY_SOURCES += \
 	%D%/log_restate.c \
 	%D%/log_restate.h \
 	%D%/log_writer.c \
-	%D%/log_writer.h
+	%D%/log_writer.h \
+	%D%/sampling.h
 
 libop_a_SOURCES += \
 	%D%/log_dir.c \

@@ -187,7 +187,7 @@ static void apply(struct op_code_table *table, size_t feed, const struct op_code
 {
 	struct op_ranges *layer = layer_of(table, feed, 0);
 
-	if (event->type == OP_CODE_THREAD_NAMED) {
+	if (event->type == OP_CODE_THREAD_NAMED || event->type == OP_CODE_SAMPLING) {
 		table->listener->other(table->context, table->feeds.items[feed].source, event);
 		free((void *)event->text);
 		return;
@@ -229,7 +229,8 @@ static bool read_event(struct op_code_table *table, struct feed *feed)
 		table->allowance--;
 		event.time -= event.time ? feed->clock_offset : 0;
 		if (event.type == OP_CODE_LOADED || event.type == OP_CODE_UNLOADED ||
-		    event.type == OP_CODE_MOVED || event.type == OP_CODE_THREAD_NAMED) {
+		    event.type == OP_CODE_MOVED || event.type == OP_CODE_THREAD_NAMED ||
+ event.type == OP_CODE_SAMPLING) {
 			event.text = event.type == OP_CODE_THREAD_NAMED ?
 					     op_strndup(event.text, THREAD_NAME_LIMIT) :
 					     NULL;

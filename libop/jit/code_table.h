@@ -28,7 +28,7 @@ struct op_code_listener {
 	void (*touched)(void *context, struct op_code_source *source, struct op_code *code);
 	// Code has just taken its addresses.
 	void (*loaded)(void *context, const struct op_code_event *event);
-	// An event that is not about code. A thread's name comes at its time, and any
+	// An event that is not about code. A thread's name and a sample come at their time, and any
 	// other when it is read, which may be earlier.
 	void (*other)(void *context, struct op_code_source *source,
 		      const struct op_code_event *event);

@@ -47,6 +47,22 @@ void op_log_record_put(struct op_buffer *out, const struct op_log_record *record
 	case OP_RECORD_LOG_CLOSE:
 		op_buffer_varint(out, record->reason);
 		break;
+	case OP_RECORD_SAMPLING:
+	case OP_RECORD_SAMPLE:
+		op_buffer_varint(out, record->kind);
+		op_buffer_varint(out, record->amount);
+		op_buffer_varint(out, record->reason);
+		if (record->type == OP_RECORD_SAMPLING)
+			break;
+		op_buffer_varint(out, record->task);
+		op_buffer_varint(out, record->age);
+		op_buffer_string(out, record->text);
+		op_buffer_string(out, record->thread_name);
+		op_buffer_blob(out, record->data);
+		break;
+	case OP_RECORD_DROPPED:
+		op_buffer_varint(out, record->amount);
+		break;
 	default:
 		break;
 	}
@@ -58,7 +74,7 @@ bool op_log_record_get(struct op_record stored, struct op_log_record *record)
 	struct op_cursor *fields = &stored.fields;
 
 	*record = (struct op_log_record){ .type = stored.type };
-	if (stored.type < OP_RECORD_LOG_OPEN || stored.type > OP_RECORD_LOG_CLOSE)
+	if (stored.type < OP_RECORD_LOG_OPEN || stored.type > OP_RECORD_DROPPED)
 		return true;
 	record->time = op_cursor_varint(fields);
 	switch (stored.type) {
@@ -86,6 +102,22 @@ bool op_log_record_get(struct op_record stored, struct op_log_record *record)
 		break;
 	case OP_RECORD_LOG_CLOSE:
 		record->reason = op_cursor_varint32(fields);
+		break;
+	case OP_RECORD_SAMPLING:
+	case OP_RECORD_SAMPLE:
+		record->kind = op_cursor_varint32(fields);
+		record->amount = op_cursor_varint(fields);
+		record->reason = op_cursor_varint32(fields);
+		if (stored.type == OP_RECORD_SAMPLING)
+			break;
+		record->task = op_cursor_varint32(fields);
+		record->age = op_cursor_varint(fields);
+		record->text = op_cursor_string(fields);
+		record->thread_name = op_cursor_string(fields);
+		record->data = op_cursor_blob(fields);
+		break;
+	case OP_RECORD_DROPPED:
+		record->amount = op_cursor_varint(fields);
 		break;
 	default:
 		break;

@@ -2,6 +2,7 @@
 // specification. Needs libc alone.
 #pragma once
 
+#include "libop/jit/sampling.h"
 #include "libop/session/code.h"
 
 #define OP_LOG_SUFFIX ".jprof"
@@ -33,19 +34,26 @@ enum op_log_close_reason {
 	OP_LOG_CONTINUED, // in the next segment
 };
 
+enum op_log_sampling { OP_LOG_SAMPLING_ON, OP_LOG_SAMPLING_REFUSED };
+
 // Every record that only logs have starts with a time. These follow it, as its type requires.
 struct op_log_record {
 	enum op_record_type type;
 	uint64_t time;
 	uint64_t address; // UNLOAD, MOVE, SCOPES
 	uint64_t new_address; // MOVE
-	uint32_t task; // LOG_OPEN: the tgid. THREAD_NAME: the tid.
+	uint32_t task; // LOG_OPEN: the tgid. THREAD_NAME, SAMPLE: the tid.
 	uint64_t start_time; // LOG_OPEN: of the process, in clock ticks since boot
 	uint32_t segment; // LOG_OPEN
-	uint32_t reason; // LOG_CLOSE
-	const char *text; // LOG_OPEN: the writer's name. THREAD_NAME: the thread's.
+	uint32_t reason; // LOG_CLOSE. SAMPLING: its state. SAMPLE: why its stack ends.
+	// LOG_OPEN: the writer's name. THREAD_NAME: the thread's. SAMPLE: a class's signature.
+	const char *text;
 	struct op_bytes methods; // SCOPES: as in struct op_code
-	struct op_bytes data; // SCOPES: the scopes
+	struct op_bytes data; // SCOPES: the scopes. SAMPLE: (method, position) pairs, leaf first.
+	uint32_t kind; // SAMPLING, SAMPLE: an enum op_sampling_kind
+	uint64_t amount; // SAMPLING: the interval. SAMPLE: the weight. DROPPED: the count.
+	uint64_t age; // SAMPLE: how long before `time` it was taken
+	const char *thread_name; // SAMPLE, if it has an age
 };
 
 void op_log_record_put(struct op_buffer *out, const struct op_log_record *record);

@@ -10,10 +10,12 @@
 #include "libop/jit/log_format.h"
 
 // First guesses at a record's size, which usually save a second read.
-enum { CODE_GUESS = 4096, METHOD_GUESS = 512 };
 enum { INDEX_LIMIT = 1 << 22 }; // entries in the three maps together
+enum { CODE_GUESS = 4096, SMALL_GUESS = 512 };
 
-// A cookie is the file offset of a CODE record.
+// A cookie is the file offset of a CODE record. One about sampling has the type below the offset.
+enum { TYPE_BITS = 8 };
+
 struct log_reader {
 	struct op_code_source source;
 	char *name;
@@ -31,6 +33,7 @@ struct log_reader {
 	struct op_buffer code_record;
 	struct op_buffer scopes_record;
 	struct op_buffer method_record;
+	struct op_buffer sampling_record;
 };
 
 bool op_is_log_name(const char *name)
@@ -136,6 +139,12 @@ static bool to_other_event(struct log_reader *reader, const struct op_log_record
 	case OP_RECORD_THREAD_NAME:
 		event->type = OP_CODE_THREAD_NAMED;
 		return true;
+	case OP_RECORD_SAMPLING:
+	case OP_RECORD_SAMPLE:
+	case OP_RECORD_DROPPED:
+		event->type = OP_CODE_SAMPLING;
+		event->cookie = offset << TYPE_BITS | record->type;
+		return true;
 	case OP_RECORD_EXITING:
 		event->type = OP_CODE_EXITING;
 		return true;
@@ -205,7 +214,7 @@ static struct op_cursor read_bytes(const struct log_reader *reader, struct op_bu
 static bool reread(const struct log_reader *reader, struct op_buffer *into, uint64_t offset,
 		   enum op_record_type type, struct op_record *record)
 {
-	size_t guess = type == OP_RECORD_METHOD ? METHOD_GUESS : CODE_GUESS;
+	size_t guess = type == OP_RECORD_CODE || type == OP_RECORD_SCOPES ? CODE_GUESS : SMALL_GUESS;
 
 	if (!offset)
 		return false;
@@ -248,6 +257,17 @@ static bool log_method(struct op_code_source *source, uint64_t id, struct op_met
 	       op_method_get(record.fields, method) && method->id == id;
 }
 
+static bool log_sampling(struct op_code_source *source, uint64_t cookie,
+			 struct op_log_record *sampling)
+{
+	struct log_reader *reader = (struct log_reader *)source;
+	struct op_record record;
+
+	return reread(reader, &reader->sampling_record, cookie >> TYPE_BITS,
+		      cookie % (1 << TYPE_BITS), &record) &&
+	       op_log_record_get(record, sampling);
+}
+
 static void log_release(struct op_code_source *source)
 {
 	op_log_lock(((struct log_reader *)source)->chunks.fd, OP_LOG_LOCK_EXIT, F_UNLCK);
@@ -288,6 +308,7 @@ static void log_free(struct op_code_source *source)
 	op_buffer_cleanup(&reader->code_record);
 	op_buffer_cleanup(&reader->scopes_record);
 	op_buffer_cleanup(&reader->method_record);
+	op_buffer_cleanup(&reader->sampling_record);
 	free(reader->name);
 	free(reader);
 }
@@ -296,6 +317,7 @@ static const struct op_code_source_type log_type = {
 	.next = log_next,
 	.code = log_code,
 	.method = log_method,
+	.sampling = log_sampling,
 	.release = log_release,
 	.damage = log_damage,
 	.free = log_free,

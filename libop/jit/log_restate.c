@@ -9,7 +9,7 @@
 enum { BATCH_SIZE = 64 << 10 };
 
 // In the order in which they are written.
-enum tree { METHODS, CONTAINERS, CODE, THREADS, TREE_COUNT };
+enum tree { METHODS, CONTAINERS, CODE, THREADS, SAMPLINGS, TREE_COUNT };
 
 // Where a record's fields are in the segment.
 struct place {
@@ -87,6 +87,8 @@ static void follow_change(struct state *state, const struct op_log_record *chang
 
 	if (change->type == OP_RECORD_THREAD_NAME) {
 		put_in(state, THREADS, (struct item){ change->task, 1, .record = place });
+	} else if (change->type == OP_RECORD_SAMPLING) {
+		put_in(state, SAMPLINGS, (struct item){ change->kind, 1, .record = place });
 	} else if (code && change->type == OP_RECORD_SCOPES) {
 		code->scopes = place;
 	} else if (code && change->type == OP_RECORD_UNLOAD) {
@@ -220,6 +222,11 @@ static void restate_thread(struct state *state, const struct item *item)
 		copy_record(state, OP_RECORD_THREAD_NAME, item->record);
 }
 
+static void restate_sampling(struct state *state, const struct item *item)
+{
+	copy_record(state, OP_RECORD_SAMPLING, item->record);
+}
+
 struct walk {
 	struct state *state;
 	void (*visit)(struct state *state, const struct item *item);
@@ -246,6 +253,7 @@ int op_log_restate(const struct op_log_restatement *job)
 	twalk_r(state.trees[CONTAINERS], visit_node, &(struct walk){ &state, restate_code });
 	twalk_r(state.trees[CODE], visit_node, &(struct walk){ &state, restate_code });
 	twalk_r(state.trees[THREADS], visit_node, &(struct walk){ &state, restate_thread });
+	twalk_r(state.trees[SAMPLINGS], visit_node, &(struct walk){ &state, restate_sampling });
 	write_batch(&state, 1);
 	for (int tree = 0; tree < TREE_COUNT; tree++)
 		tdestroy(state.trees[tree], free);

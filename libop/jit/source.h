@@ -12,6 +12,7 @@ enum op_code_event_type {
 	OP_CODE_UNLOADED, // address
 	OP_CODE_MOVED, // address, new_address
 	OP_CODE_THREAD_NAMED, // tid as the process sees it, text
+	OP_CODE_SAMPLING, // cookie: a record about the samples that the runtime takes itself
 	OP_CODE_EXITING, // the process waits briefly for release()
 	OP_CODE_CONTINUED, // the writer goes on in another file, which restates the live code
 	OP_CODE_CLOSED, // the writer has stopped
@@ -31,6 +32,7 @@ struct op_code_event {
 };
 
 struct op_code_source;
+struct op_log_record;
 
 struct op_code_source_type {
 	// False if there is no event for now. A growing log may have more later.
@@ -40,6 +42,10 @@ struct op_code_source_type {
 	// A method that such code refers to, valid until the next call of method(). NULL for a
 	// source that stores its methods in the slice itself, and refers to them by those ids.
 	bool (*method)(struct op_code_source *source, uint64_t id, struct op_method *method);
+	// The record behind the cookie of OP_CODE_SAMPLING, valid until the next such call. NULL
+	// for a source without that event.
+	bool (*sampling)(struct op_code_source *source, uint64_t cookie,
+			 struct op_log_record *record);
 	// For a source whose times are guesses; else NULL. New code is taking addresses from old
 	// code of this type of source. True if their names differ. May change the new one's cookie.
 	bool (*contest)(uint64_t old_cookie, uint64_t *cookie);

@@ -46,6 +46,7 @@ enum {
 	OP_EVENT_STACKS = 4, // samples have whole stacks, not just a leaf
 	OP_EVENT_SAMPLED = 8, // people read it in samples (weight / period), not in its unit
 	OP_EVENT_TRACED = 16, // it stands for the calls file, and its samples are never stored
+	OP_EVENT_LIVE = 32, // it counts only objects that were still reachable at the end
 };
 
 struct op_event_info {

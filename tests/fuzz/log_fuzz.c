@@ -24,12 +24,16 @@ static void read_log(int fd)
 	op_auto(op_error) struct op_error *error = op_log_open(fd, "input", &source);
 	struct op_code_event load = { 0 };
 	struct op_code_event event;
+	struct op_log_record sampling;
 
 	if (error)
 		return;
 	while (source->type->next(source, &event)) {
 		if (event.type == OP_CODE_LOADED)
 			load = event;
+		if (event.type == OP_CODE_SAMPLING)
+			FUZZ_CHECK(source->type->sampling(source, event.cookie, &sampling) &&
+ sampling.time == event.time);
 		// Later records can change what an earlier cookie gives.
 		if (load.cookie)
 			check_code(source, &load);
@@ -57,7 +61,7 @@ void fuzz_seeds(void)
 	};
 
 	op_method_put(&records, &(struct op_method){ .id = 1, .name = "m" });
-	for (other.type = OP_RECORD_LOG_OPEN; other.type <= OP_RECORD_LOG_CLOSE; other.type++) {
+	for (other.type = OP_RECORD_LOG_OPEN; other.type <= OP_RECORD_DROPPED; other.type++) {
 		op_code_put(&records, &code);
 		op_log_record_put(&records, &other);
 	}
