@@ -64,8 +64,8 @@ static void make_room(JNIEnv *jni)
 {
 	if (live.count < OBJECT_LIMIT && live.records_size < RECORDS_LIMIT)
 		return;
-	for (sweep(jni); live.count > OBJECT_LIMIT / 4 * 3UL ||
-			 live.records_size > RECORDS_LIMIT / 4 * 3UL;
+	for (sweep(jni);
+	     live.count > OBJECT_LIMIT / 4 * 3UL || live.records_size > RECORDS_LIMIT / 4 * 3UL;
 	     sweep(jni))
 		live.threshold *= 2;
 }

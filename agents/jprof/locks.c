@@ -66,7 +66,7 @@ static bool is_lock(JNIEnv *jni, jobject blocker)
 static bool is_lock_machinery(jmethodID method)
 {
 	static const char *const prefixes[] = {
-		("L" LOCKS),	      "Ljava/util/concurrent/Semaphore", "Lsun/misc/Unsafe;",
+		("L" LOCKS),	       "Ljava/util/concurrent/Semaphore", "Lsun/misc/Unsafe;",
 		"Ljdk/internal/misc/", "Ljava/lang/VirtualThread;",	  "Ljava/lang/System$",
 	};
 	op_auto(op_buffer) struct op_buffer name = { 0 };

@@ -14,10 +14,20 @@ static const struct interval_option {
 	const char *range;
 	uint64_t fallback, least, most;
 	struct unit units[4];
-} alloc_option = { "alloc", "16K to 1G", OP_ALLOC_INTERVAL_DEFAULT, OP_ALLOC_INTERVAL_LEAST, OP_ALLOC_INTERVAL_MOST,
-	{ { "", 1 }, { "k", 1 << 10 }, { "m", 1 << 20 }, { "g", 1 << 30 } } },
-  lock_option = { "lock", "10us to 2s", OP_LOCK_INTERVAL_DEFAULT, OP_LOCK_INTERVAL_LEAST, OP_LOCK_INTERVAL_MOST,
-	{ { "ns", 1 }, { "us", OP_MICROSECOND }, { "ms", OP_MILLISECOND }, { "s", OP_SECOND } } };
+} alloc_option = { "alloc",
+		   "16K to 1G",
+		   OP_ALLOC_INTERVAL_DEFAULT,
+		   OP_ALLOC_INTERVAL_LEAST,
+		   OP_ALLOC_INTERVAL_MOST,
+		   { { "", 1 }, { "k", 1 << 10 }, { "m", 1 << 20 }, { "g", 1 << 30 } } },
+  lock_option = {
+	  "lock",
+	  "10us to 2s",
+	  OP_LOCK_INTERVAL_DEFAULT,
+	  OP_LOCK_INTERVAL_LEAST,
+	  OP_LOCK_INTERVAL_MOST,
+	  { { "ns", 1 }, { "us", OP_MICROSECOND }, { "ms", OP_MILLISECOND }, { "s", OP_SECOND } }
+  };
 
 // False if the text is about another option.
 static bool apply_interval(const struct interval_option *option, const char *text,
@@ -58,13 +68,14 @@ static void apply(struct jprof_options *options, const char *option)
 		options->directory = strdup(directory);
 	} else if (op_equal(option, "code=no") || op_equal(option, "code=yes")) {
 		options->omit_code = op_equal(option, "code=no");
-	} else if (op_equal(option, "live") || op_equal(option, "live=yes") || op_equal(option, "live=no")) {
+	} else if (op_equal(option, "live") || op_equal(option, "live=yes") ||
+		   op_equal(option, "live=no")) {
 		options->live = !op_equal(option, "live=no");
 	} else if (op_equal(option, "version")) {
 		jprof_say("version " PACKAGE_VERSION);
 	} else if (*option && !op_equal(option, "debug")) {
 		jprof_say("ignoring '%.200s'; the options are dir=DIRECTORY, code=yes|no, "
-"alloc[=BYTES], live and lock[=TIME]",
+			  "alloc[=BYTES], live and lock[=TIME]",
 			  option);
 	}
 }

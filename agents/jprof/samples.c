@@ -102,12 +102,11 @@ bool jprof_sample_put(const struct jprof_sample *sample, const char *thread_name
 	}
 	if (frames.failed || (*jvmti)->GetClassSignature(jvmti, sample->class, &signature, NULL))
 		return false;
-	op_log_record_put(out, &(struct op_log_record){ OP_RECORD_SAMPLE, op_now(),
-							.kind = sample->kind,
-							.task = syscall(SYS_gettid),
-							.amount = sample->weight, .reason = end,
-							.text = signature, .thread_name = thread_name,
-							.data = op_buffer_bytes(&frames) });
+	op_log_record_put(out, &(struct op_log_record){
+				       OP_RECORD_SAMPLE, op_now(), .kind = sample->kind,
+				       .task = syscall(SYS_gettid), .amount = sample->weight,
+				       .reason = end, .text = signature, .thread_name = thread_name,
+				       .data = op_buffer_bytes(&frames) });
 	(*jvmti)->Deallocate(jvmti, (unsigned char *)signature);
 	return !out->failed && !described->failed;
 }

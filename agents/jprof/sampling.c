@@ -31,15 +31,16 @@ static double chance_of_sample(double x)
 static void JNICALL on_allocation(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, jobject object,
 				  jclass class, jlong size)
 {
-	op_auto(jprof_sample) struct jprof_sample sample = {
-		.kind = keeps_live ? OP_SAMPLING_LIVE : OP_SAMPLING_ALLOC, .class = class
-	};
+	op_auto(jprof_sample) struct jprof_sample sample = { .kind = keeps_live ? OP_SAMPLING_LIVE :
+										  OP_SAMPLING_ALLOC,
+							     .class = class };
 	uint64_t interval = alloc_interval;
 
 	(void)jvmti;
 	if (!interval || size <= 0 || !jprof_sample_take_stack(&sample))
 		return;
-	sample.weight = (uint64_t)((double)size / chance_of_sample((double)size / (double)interval));
+	sample.weight =
+		(uint64_t)((double)size / chance_of_sample((double)size / (double)interval));
 	if (sample.kind == OP_SAMPLING_LIVE)
 		jprof_live_add(jni, thread, object, &sample);
 	else
@@ -83,9 +84,9 @@ static void announce(enum op_sampling_kind kind, uint64_t interval, enum op_log_
 	struct op_log_writer *log = jprof_log();
 
 	if (log)
-		op_log_write(log, &(struct op_log_record){ OP_RECORD_SAMPLING, op_now(),
-							   .kind = kind, .amount = interval,
-							   .reason = state });
+		op_log_write(log,
+			     &(struct op_log_record){ OP_RECORD_SAMPLING, op_now(), .kind = kind,
+						      .amount = interval, .reason = state });
 }
 
 void jprof_sampling_start(JNIEnv *jni, const struct jprof_options *options)

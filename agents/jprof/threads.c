@@ -42,7 +42,8 @@ static uint64_t recall(jvmtiEnv *jvmti, jthread thread)
 	return (*jvmti)->GetTag(jvmti, thread, &tag) ? 0 : (uint64_t)tag;
 }
 
-bool jprof_thread_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread, char name[JPROF_THREAD_NAME_LIMIT + 1])
+bool jprof_thread_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread,
+		       char name[JPROF_THREAD_NAME_LIMIT + 1])
 {
 	jvmtiThreadInfo info;
 
@@ -75,7 +76,8 @@ static void log_name(jvmtiEnv *jvmti, JNIEnv *jni, jthread thread)
 		uint32_t tid = known >> 32;
 
 		// The launcher attaches the main thread once more, under this name, to shut down.
-		if (!tid || !jprof_thread_name(jvmti, jni, thread, name) || !strcmp(name, "DestroyJavaVM"))
+		if (!tid || !jprof_thread_name(jvmti, jni, thread, name) ||
+		    !strcmp(name, "DestroyJavaVM"))
 			return;
 		uint32_t hash = op_hash(name, strlen(name)) | 1;
 		if (hash == (uint32_t)known)

@@ -38,15 +38,15 @@ static void describe_event(struct op_collector_context *context, enum op_samplin
 	if (context->jvm_event_slices[kind] == context->slice.serial)
 		return;
 	context->jvm_event_slices[kind] = context->slice.serial;
-	op_event_info_put(&context->slice.info,
-			  &(struct op_event_info){
-				  .id = FIRST_EVENT_ID + kind,
-				  .name = event_name(context->options, kind),
-				  .description = kinds[kind].description,
-				  .unit = kinds[kind].unit,
-				  .flags = OP_EVENT_USER | OP_EVENT_STACKS |
-					   (kind == OP_SAMPLING_LIVE ? OP_EVENT_LIVE : 0),
-				  .period = interval });
+	op_event_info_put(
+		&context->slice.info,
+		&(struct op_event_info){ .id = FIRST_EVENT_ID + kind,
+					 .name = event_name(context->options, kind),
+					 .description = kinds[kind].description,
+					 .unit = kinds[kind].unit,
+					 .flags = OP_EVENT_USER | OP_EVENT_STACKS |
+						  (kind == OP_SAMPLING_LIVE ? OP_EVENT_LIVE : 0),
+					 .period = interval });
 }
 
 void op_jvm_events_begin_slice(struct op_collector_context *context)
@@ -156,9 +156,10 @@ static void note_sampling(struct op_collector_context *context, struct op_proces
 			op_error_new("process %u is a JVM that does not report every kind of lock, "
 				     "so some waits are missing; 'operf --wall' shows them all",
 				     tgid) :
-			op_error_new("process %u is a JVM that cannot sample allocations; run it on "
-				     "JDK 11 or later, with no other agent that samples them",
-				     tgid));
+			op_error_new(
+				"process %u is a JVM that cannot sample allocations; run it on "
+				"JDK 11 or later, with no other agent that samples them",
+				tgid));
 }
 
 // The log of a JVM that was running already reaches back before the recording.
@@ -217,9 +218,10 @@ void op_jvm_events_check(struct op_collector_context *context, const struct op_p
 		    !process->sampling.intervals[kind] && is_jvm(process))
 			op_slice_notice(
 				&context->slice, process->id.tgid, "jvm-events",
-				op_error_new("process %u is a JVM with no agent that samples '%s'; "
-					     "start it under operf or with -agentpath:libjprof.so=%s, "
-					     "or if it has no agent use -p with --attach-agent",
-					     process->id.tgid, event_name(context->options, kind),
-					     kinds[kind].option));
+				op_error_new(
+					"process %u is a JVM with no agent that samples '%s'; "
+					"start it under operf or with -agentpath:libjprof.so=%s, "
+					"or if it has no agent use -p with --attach-agent",
+					process->id.tgid, event_name(context->options, kind),
+					kinds[kind].option));
 }

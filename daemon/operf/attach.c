@@ -197,7 +197,9 @@ static struct op_error *await_keeper(int channel, int interrupt)
 struct op_error *operf_attach(pid_t pid, int pidfd, int interrupt, const char *events,
 			      struct operf_attachment *attachment)
 {
-	op_auto(keeper) struct keeper keeper = { .lifeline = -1, .events = events, .patience = events ? SAMPLING_QUIET_MS : QUIET_MS };
+	op_auto(keeper) struct keeper keeper = {
+		.lifeline = -1, .events = events, .patience = events ? SAMPLING_QUIET_MS : QUIET_MS
+	};
 	op_auto_close int library = -1;
 	int ends[2];
 
@@ -224,7 +226,8 @@ void operf_attachment_cleanup(struct operf_attachment *attachment)
 	if (!attachment->keeper)
 		return;
 	shutdown(attachment->channel, SHUT_WR);
-	bool ended = poll(&(struct pollfd){ .fd = attachment->channel }, 1, attachment->patience + QUIET_MS) > 0;
+	bool ended = poll(&(struct pollfd){ .fd = attachment->channel }, 1,
+			  attachment->patience + QUIET_MS) > 0;
 	waitpid(attachment->keeper, NULL, ended ? 0 : WNOHANG);
 	close(attachment->channel);
 	attachment->keeper = 0;

@@ -75,7 +75,8 @@ static struct op_error *prepare_command(struct recording *recording)
 				      options->inject_agent, &variables, &arguments,
 				      &recording->litter));
 	if (recording->agent_events)
-		op_vector_push(&variables, op_format(OP_SAMPLING_VARIABLE "=%s", recording->agent_events));
+		op_vector_push(&variables,
+			       op_format(OP_SAMPLING_VARIABLE "=%s", recording->agent_events));
 	op_vector_push(&words, options->command[0]);
 	op_vector_each(argument, &arguments)
 		op_vector_push(&words, *argument);
@@ -122,10 +123,10 @@ static struct op_error *open_collector(struct recording *recording)
 	OP_TRY(error);
 	OP_TRY(operf_destination_claim(&options->destination, &recording->lock));
 	if (options->attach_agent)
-		op_cli_warn(
-			op_error_context(operf_attach(options->pid, recording->target_ended,
-						      recording->signals, recording->agent_events, &recording->attachment),
-					 "not attaching to process %d", options->pid));
+		op_cli_warn(op_error_context(
+			operf_attach(options->pid, recording->target_ended, recording->signals,
+				     recording->agent_events, &recording->attachment),
+			"not attaching to process %d", options->pid));
 	recording->collector_options = (struct op_collector_options){
 		.scope = perf.scope,
 		.pid = perf.pid,

@@ -230,7 +230,7 @@ static bool read_event(struct op_code_table *table, struct feed *feed)
 		event.time -= event.time ? feed->clock_offset : 0;
 		if (event.type == OP_CODE_LOADED || event.type == OP_CODE_UNLOADED ||
 		    event.type == OP_CODE_MOVED || event.type == OP_CODE_THREAD_NAMED ||
- event.type == OP_CODE_SAMPLING) {
+		    event.type == OP_CODE_SAMPLING) {
 			event.text = event.type == OP_CODE_THREAD_NAMED ?
 					     op_strndup(event.text, THREAD_NAME_LIMIT) :
 					     NULL;

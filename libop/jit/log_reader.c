@@ -214,7 +214,8 @@ static struct op_cursor read_bytes(const struct log_reader *reader, struct op_bu
 static bool reread(const struct log_reader *reader, struct op_buffer *into, uint64_t offset,
 		   enum op_record_type type, struct op_record *record)
 {
-	size_t guess = type == OP_RECORD_CODE || type == OP_RECORD_SCOPES ? CODE_GUESS : SMALL_GUESS;
+	size_t guess =
+		type == OP_RECORD_CODE || type == OP_RECORD_SCOPES ? CODE_GUESS : SMALL_GUESS;
 
 	if (!offset)
 		return false;

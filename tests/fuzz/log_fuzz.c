@@ -33,7 +33,7 @@ static void read_log(int fd)
 			load = event;
 		if (event.type == OP_CODE_SAMPLING)
 			FUZZ_CHECK(source->type->sampling(source, event.cookie, &sampling) &&
- sampling.time == event.time);
+				   sampling.time == event.time);
 		// Later records can change what an earlier cookie gives.
 		if (load.cookie)
 			check_code(source, &load);
