@@ -6,27 +6,27 @@
 #include "libop/base/units.h"
 
 static struct op_error *check_interval(uint64_t interval, uint64_t least, uint64_t most,
-				       struct op_quantity (*format)(uint64_t))
+				       const char *least_text, const char *most_text)
 {
 	if (interval < least)
 		return op_error_new("so short an interval would cripple the program; the minimum "
 				    "is %s",
-				    format(least).text);
-	return interval > most ? op_error_new("the maximum is %s", format(most).text) : NULL;
+				    least_text);
+	return interval > most ? op_error_new("the maximum is %s", most_text) : NULL;
 }
 
 static struct op_error *parse_alloc(const char *text, uint64_t *interval)
 {
 	OP_TRY(op_parse_size(text, interval));
-	return check_interval(*interval, OP_ALLOC_INTERVAL_LEAST, OP_ALLOC_INTERVAL_MOST,
-			      op_format_size);
+	return check_interval(*interval, OP_ALLOC_INTERVAL_LEAST, OP_ALLOC_INTERVAL_MOST, "16K",
+			      "1G");
 }
 
 static struct op_error *parse_lock(const char *text, uint64_t *interval)
 {
 	OP_TRY(op_parse_duration(text, 0, interval));
-	return check_interval(*interval, OP_LOCK_INTERVAL_LEAST, OP_LOCK_INTERVAL_MOST,
-			      op_format_duration);
+	return check_interval(*interval, OP_LOCK_INTERVAL_LEAST, OP_LOCK_INTERVAL_MOST, "10us",
+			      "2s");
 }
 
 struct op_error *operf_java_events_parse(const char *alloc, bool live, const char *lock,

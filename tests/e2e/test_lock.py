@@ -1,7 +1,7 @@
 """operf --lock, on a program that times its own waits."""
 import pytest
 
-from harness.stacks import folded
+from harness.stacks import folded, of_thread
 
 KINDS = {"monitor", "reentrant", "readWrite", "stamped", "semaphore"}
 
@@ -19,7 +19,8 @@ def test_each_kind_of_lock_gets_its_wait(shell, workloads, jdk):
                        if f"Locks.{kind}" in stack.frames[-1])
         # The program's clock also counts being preempted on the way in and out.
         assert 0.5 * int(waited) < recorded < 1.1 * int(waited), kind
-    assert not any("getTask" in frame for stack in stacks for frame in stack.frames)
+    # It waited on a condition throughout, and can meet its queue's lock only for an instant.
+    assert of_thread(stacks, "idle").total() < 0.2 * int(truth["monitor"])
 
 
 @pytest.mark.parametrize("option, message", [("--lock=1us", "the minimum is 10"),

@@ -113,6 +113,8 @@ public class Locks {
             System.err.println("ready");
             System.in.read();
         }
+        ExecutorService idle = Executors.newSingleThreadExecutor(job -> new Thread(job, "idle"));
+        idle.execute(() -> {});
         List<Thread> threads = new ArrayList<>();
         threads.add(start("monitor", Locks::monitor));
         threads.add(start("reentrant", Locks::reentrant));
@@ -121,6 +123,8 @@ public class Locks {
         threads.add(start("semaphore", Locks::semaphore));
         for (Thread thread : threads)
             thread.join();
+        idle.submit(() -> {}).get();
+        idle.shutdown();
         System.err.println("finished");
         while (attach && System.in.read() >= 0)
             continue;
