@@ -73,7 +73,9 @@ void op_wall_time_take(struct op_collector_context *context, struct op_process *
 	}
 	if (!book) {
 		book = op_new(struct book);
-		*book = (struct book){ { pay }, context, process, .tid = trace->tid, .event = event->id };
+		*book = (struct book){
+			{ pay }, context, process, .tid = trace->tid, .event = event->id
+		};
 		op_map_put_pointer(&process->wall_books, trace->tid, book);
 	}
 	book->time = trace->time;

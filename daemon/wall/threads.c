@@ -121,7 +121,8 @@ static struct op_wall_thread *add(struct op_wall_threads *threads, uint32_t tgid
 {
 	struct op_wall_thread *thread = op_new(struct op_wall_thread);
 
-	*thread = (struct op_wall_thread){ tgid, tid, OP_THREAD_WAITING, .entered = time, .charged = time };
+	*thread = (struct op_wall_thread){ tgid, tid, OP_THREAD_WAITING, .entered = time,
+					   .charged = time };
 	op_map_put_pointer(&threads->by_tid, tid, thread);
 	send_account(threads, thread, OP_WALL_ACCOUNT, time + RECORD_SKEW);
 	return thread;
