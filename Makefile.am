@@ -33,6 +33,8 @@ include tests/Makefile.inc
 
 install-data-hook: $(INSTALL_HOOKS)
 uninstall-hook: $(UNINSTALL_HOOKS)
+	for directory in '$(examplesdir)' '$(docdir)' '$(opmonsysdir)' '$(opmonincludedir)' \
+		'$(opagentdir)'; do rmdir '$(DESTDIR)'"$$directory" 2>/dev/null || true; done
 	$(refresh_library_cache)
 install-exec-hook:
 	$(refresh_library_cache)

@@ -41,6 +41,7 @@ def test_uninstall_takes_back_all_that_was_installed(shell, scratch):
                 f"share/bash-completion/completions/{command}"} <= installed
     shell.run(*make, "uninstall", timeout=600)
     assert not files_below(scratch / "root")
+    assert not list(prefix.rglob("op*")), "only directories that others share may stay"
 
 
 def test_debian_files_agree_with_the_build(shell):
