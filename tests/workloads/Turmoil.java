@@ -1,6 +1,8 @@
-import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
 import java.nio.file.Files;
 import java.nio.file.Paths;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.locks.ReentrantLock;
 import java.util.function.LongUnaryOperator;
 
@@ -55,8 +57,11 @@ public class Turmoil {
 			contender.setDaemon(true);
 			contender.start();
 		}
+		// ClassLoadingMXBean would count these, but JDK 8's own code for it fails -Xcheck:jni.
+		List<WeakReference<Class<?>>> classes = new ArrayList<>();
 		for (int round = 0; round < 4; round++) {
 			LongUnaryOperator tenant = new Loader().tenant(bytes);
+			classes.add(new WeakReference<>(tenant.getClass()));
 			Thread user = new Thread(() -> {
 				for (int i = 0; i < 10; i++)
 					sink = tenant.applyAsLong(i);
@@ -65,8 +70,7 @@ public class Turmoil {
 			user.join();
 			System.gc();
 		}
-		System.out.println(
-			"unloaded " + ManagementFactory.getClassLoadingMXBean().getUnloadedClassCount());
+		System.out.println("unloaded " + classes.stream().filter(c -> c.get() == null).count());
 		if (args[0].equals("exit"))
 			System.exit(0);
 		if (args[0].equals("halt"))
