@@ -113,7 +113,8 @@ uint32_t op_profile_event_kind(struct op_profile *profile, const struct op_event
 {
 	return ID_OF(&profile->index->event_kinds,
 		     (uintptr_t)op_profile_string(profile, event->name), event->unit,
-		     event->unit_mask, event->flags & (OP_EVENT_KERNEL | OP_EVENT_USER));
+		     event->unit_mask,
+		     event->flags & (OP_EVENT_KERNEL | OP_EVENT_USER | OP_EVENT_LIVE));
 }
 
 uint32_t op_profile_add_event(struct op_profile *profile, const struct op_event_info *event,

@@ -8,7 +8,7 @@
 // The profile's own copy. Equal strings get equal pointers.
 const char *op_profile_string(struct op_profile *profile, const char *text);
 
-// Events are of one kind if they match in name, unit, unit mask and privilege levels.
+// Events are of one kind if they match in name, unit, unit mask, privilege levels and liveness.
 uint32_t op_profile_event_kind(struct op_profile *profile, const struct op_event_info *event);
 // Events of one kind are added together, whatever their periods. `twin` keeps apart those that
 // were recorded side by side: it counts the earlier ones.

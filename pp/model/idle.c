@@ -9,14 +9,14 @@
 #define REMEDY ": --idle shows "
 
 // Of a thread's time. It leaves room for starting up, and for waking on a timer.
-static const double ON_ONE_STACK = 0.98;
-static const double ASLEEP = 0.8; // counting its time in the run queue too
+static const double ON_ONE_STACK = 0.99;
+static const double ASLEEP = 0.8; // counting the time that it was held up too
 // Of the longest life beside it. A JVM starts its service threads a moment after its main one.
 static const double WHOLE_LIFE = 0.75;
 
 struct life {
 	uint64_t all;
-	uint64_t runnable;
+	uint64_t held_up; // waiting for a CPU, or for its JVM to start
 	uint64_t longest_wait; // on any one stack
 };
 
@@ -34,14 +34,17 @@ static bool takes_lock(const struct op_profile_function *function)
 	return false;
 }
 
-enum { ROOT_PATH = 1 };
+// HotSpot's own threads wait here until it has started.
+#define STARTING_FUNCTION "wait_init_completed"
+
+enum { BUSY_PATH, STARTING_PATH, ROOT_PATH };
 
 // Numbers each node's path of user functions, which is the same at whatever detail the profile was
-// loaded. A path where no thread idles gets 0. The caller frees them.
+// loaded. The caller frees them.
 static uint32_t *number_paths(const struct op_profile *profile)
 {
 	op_auto(op_map) struct op_map steps = { 0 };
-	op_auto_free bool *excluded = op_alloc(profile->functions.count, sizeof(*excluded));
+	op_auto_free uint32_t *leads_to = op_alloc(profile->functions.count, sizeof(*leads_to));
 	uint32_t *paths = op_alloc(profile->nodes.count, sizeof(*paths));
 
 	op_each_id(id, &profile->functions)
@@ -49,8 +52,12 @@ static uint32_t *number_paths(const struct op_profile *profile)
 		const struct op_profile_function *function = &profile->functions.items[id];
 
 		// An import may hold threads that were folded already.
-		excluded[id] = takes_lock(function) || strstr(function->name, REMEDY) ||
-			       op_equal(function->name, op_marker_name(OP_MARKER_NO_STACK));
+		if (takes_lock(function) || strstr(function->name, REMEDY) ||
+		    op_equal(function->name, op_marker_name(OP_MARKER_NO_STACK)))
+			leads_to[id] = BUSY_PATH;
+		else
+			leads_to[id] = strstr(function->name, STARTING_FUNCTION) ? STARTING_PATH :
+										   ROOT_PATH;
 	}
 	paths[0] = ROOT_PATH;
 	op_each_id(id, &profile->nodes)
@@ -60,9 +67,11 @@ static uint32_t *number_paths(const struct op_profile *profile)
 			&profile->symbols.items[profile->locations.items[node->location].symbol];
 		uint64_t step = op_pair(paths[node->parent], symbol->function);
 
-		if (!paths[node->parent] || symbol->origin == OP_ORIGIN_KERNEL) {
+		if (paths[node->parent] < ROOT_PATH || symbol->origin == OP_ORIGIN_KERNEL) {
 			paths[id] = paths[node->parent];
-		} else if (!excluded[symbol->function]) {
+		} else if (leads_to[symbol->function] < ROOT_PATH) {
+			paths[id] = leads_to[symbol->function];
+		} else {
 			paths[id] = op_map_get(&steps, step) ?: ROOT_PATH + 1 + steps.count;
 			op_map_put(&steps, step, paths[id]);
 		}
@@ -90,9 +99,9 @@ static struct life *measure_lives(const struct op_profile *profile)
 		uint64_t wait = op_map_get(&waits, key);
 
 		op_weight_add(&life->all, sample->weight);
-		if (state == OP_RUNNABLE)
-			op_weight_add(&life->runnable, sample->weight);
-		if (state != OP_SLEEPING || !paths[sample->node])
+		if (state == OP_RUNNABLE || paths[sample->node] == STARTING_PATH)
+			op_weight_add(&life->held_up, sample->weight);
+		if (state != OP_SLEEPING || paths[sample->node] < ROOT_PATH)
 			continue;
 		op_weight_add(&wait, sample->weight);
 		op_map_put(&waits, key, wait);
@@ -106,11 +115,10 @@ static bool reaches(uint64_t part, double share, uint64_t whole)
 	return (double)part >= share * (double)whole;
 }
 
-// Time spent waiting for a CPU says how busy the machine was, and not the thread.
 static bool only_waited(const struct life *life)
 {
 	return life->all && reaches(life->longest_wait, ASLEEP, life->all) &&
-	       reaches(life->longest_wait, ON_ONE_STACK, life->all - life->runnable);
+	       reaches(life->longest_wait, ON_ONE_STACK, life->all - life->held_up);
 }
 
 void op_idle_threads_find(struct op_idle_threads *idle, const struct op_profile *profile)

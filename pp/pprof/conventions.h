@@ -10,4 +10,5 @@
 #define OP_PPROF_SAMPLES "samples"
 // The types of the events alloc and lock, as Go's profiles call them.
 #define OP_PPROF_ALLOCATED "alloc_space"
+#define OP_PPROF_LIVE "inuse_space"
 #define OP_PPROF_DELAY "delay"

@@ -155,7 +155,8 @@ static const char *event_name(const struct reader *reader, const char *type)
 {
 	if (op_equal(type, "cpu"))
 		return "cpu-clock";
-	if (op_equal(type, OP_PPROF_ALLOCATED) && !is_from_go(reader))
+	if ((op_equal(type, OP_PPROF_ALLOCATED) || op_equal(type, OP_PPROF_LIVE)) &&
+	    !is_from_go(reader))
 		return "alloc";
 	if (op_equal(type, OP_PPROF_DELAY) && !is_from_go(reader))
 		return "lock";
@@ -189,6 +190,8 @@ static void add_event(struct reader *reader, size_t index)
 		event.period = op_weight_times(column->period, column->scale);
 	if (event.unit != OP_UNIT_BYTES && (column->counter || event.period == 1))
 		event.flags |= OP_EVENT_SAMPLED;
+	if (op_equal(column->name, OP_PPROF_LIVE))
+		event.flags |= OP_EVENT_LIVE;
 	column->event = op_profile_add_event(reader->profile, &event, twin);
 }
 

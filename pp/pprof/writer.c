@@ -122,7 +122,7 @@ static const char *type_name(const struct op_event_info *event)
 	bool is_clock = event->unit == OP_UNIT_NANOSECONDS && strcasestr(event->name, "clock");
 
 	if (op_event_metric(event) == OP_METRIC_ALLOC)
-		return OP_PPROF_ALLOCATED;
+		return event->flags & OP_EVENT_LIVE ? OP_PPROF_LIVE : OP_PPROF_ALLOCATED;
 	if (op_event_metric(event) == OP_METRIC_LOCK)
 		return OP_PPROF_DELAY;
 	return is_clock && event->flags & OP_EVENT_SAMPLED ? "cpu" : event->name;

@@ -27,7 +27,7 @@ static const struct op_event_info *event_of(const struct op_view *view, size_t c
 const char *op_amount_title(const struct op_event_info *event)
 {
 	if (op_event_metric(event))
-		return event->name;
+		return event->flags & OP_EVENT_LIVE ? "live" : event->name;
 	return op_display_unit(event) == OP_UNIT_NANOSECONDS ? "time" : op_unit_title(event);
 }
 

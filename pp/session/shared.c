@@ -68,7 +68,10 @@ struct op_error *op_matching_event(const struct op_report_input *first,
 
 		if (op_equal(info->name, wanted->name) && info->unit == wanted->unit &&
 		    info->unit_mask == wanted->unit_mask)
-			return NULL;
+			return (info->flags ^ wanted->flags) & OP_EVENT_LIVE ?
+				       op_error_new(
+					       "cannot compare live objects with all allocations; record both inputs with --alloc-live, or neither") :
+				       NULL;
 	}
 	return op_error_new("cannot compare %s with %s; both inputs need samples of one event in "
 			    "one unit, which event:NAME selects",

@@ -85,9 +85,9 @@ def test_machine_formats_are_exact(made):
 
 
 def test_chosen_threads_are_not_folded(made):
-    assert amounts(made, "event:wall", "--idle")["await_work"] == 20_940 * MILLISECOND
-    assert amounts(made, "event:wall", "tid:42,43")["await_work"] == 9950 * MILLISECOND
-    assert amounts(made, "event:wall", "comm:service")["await_work"] == 9950 * MILLISECOND
+    assert amounts(made, "event:wall", "--idle")["await_work"] == 19_990 * MILLISECOND
+    assert amounts(made, "event:wall", "tid:42,43")["await_work"] == 9 * SECOND
+    assert amounts(made, "event:wall", "comm:service")["await_work"] == 9 * SECOND
 
 
 def test_states(made):
@@ -157,6 +157,20 @@ def test_pprof_comes_back_the_same(made):
         assert amounts(made, "--session-dir=back", *words) == amounts(made, *words)
     made.run("opexport", "-o", "lock.pb.gz", "event:lock")
     assert b"cpu" not in gzip.decompress((made.directory / "lock.pb.gz").read_bytes())
+
+
+def test_live_objects_stay_apart_from_allocations(made):
+    directory = made.run(BUILD / "tests/unit/waiting_slice", "live").stdout.strip()
+    shutil.move(directory, made.directory / "live")
+    made.run("opexport", "--session-dir=live", "-o", "live.pb.gz", "event:alloc")
+    assert b"inuse_space" in gzip.decompress((made.directory / "live.pb.gz").read_bytes())
+    made.run("opimport", "--session-dir=back", "live.pb.gz")
+    assert re.search(r"^live +%.*\n3.00MiB ", made.run("opreport", "-l", "--session-dir=back",
+                                                       "event:alloc").stdout, re.M)
+    assert "cannot compare live objects" in made.run("opsession", "diff", "current", "back",
+                                                     "event:alloc", status=1).stderr
+    made.run("opsession", "merge", "-o", "sum", "current", "live")
+    assert len(data(made, "--session-dir=sum", "event:alloc")["columns"]) == 2
 
 
 def test_the_viewer_shows_states_where_they_were(made):

@@ -1,16 +1,26 @@
 // Writes a session with wall time, allocations and locks whose figures are known exactly, and
-// prints its directory. It covers the ten seconds from 100 s after 1970.
+// prints its directory. It covers the ten seconds from 100 s after 1970. With the argument
+// "live", the allocations are those of --alloc-live.
 #include <stdio.h>
 
 #include "tests/unit/made_slice.h"
 
 enum { CPU = 1, WALL, ALLOC, LOCK };
-enum { MAIN = 0x200, CRUNCH = 0x100, NAP = 0x300, READ = 0x400, MUTEX = 0x500, POOL = 0x600 };
+enum {
+	MAIN = 0x200,
+	CRUNCH = 0x100,
+	NAP = 0x300,
+	READ = 0x400,
+	MUTEX = 0x500,
+	POOL = 0x600,
+	INIT = 0x700
+};
 
-static void add_metric(uint32_t id, const char *name, enum op_unit unit)
+static void add_metric(uint32_t id, const char *name, enum op_unit unit, uint32_t flags)
 {
-	op_event_info_put(&made.info, &(struct op_event_info){ id, name, "made up", unit,
-							       OP_EVENT_STACKS, 0, 0, 0, "" });
+	op_event_info_put(&made.info,
+			  &(struct op_event_info){ id, name, "made up", unit,
+						   OP_EVENT_STACKS | flags, 0, 0, 0, "" });
 }
 
 static void add(uint32_t event, const char *key, const char *value, uint64_t weight, uint64_t leaf)
@@ -64,7 +74,8 @@ static void add_other_threads(void)
 {
 	begin_thread(43, "service");
 	spend(1, 50, "running", CRUNCH);
-	spend(10, 995, "sleeping", POOL);
+	spend(1, 950, "sleeping", INIT);
+	spend(9, 1000, "sleeping", POOL);
 	begin_thread(44, "timer");
 	for (int i = 0; i < 10; i++) {
 		spend(1, 949, "sleeping", POOL);
@@ -83,18 +94,20 @@ static void add_other_threads(void)
 	spend(1, 1000, "sleeping", NAP);
 }
 
-int main(void)
+int main(int argc, char **argv)
 {
 	if (make_directory(NULL))
 		return 1;
-	add_metric(WALL, "wall", OP_UNIT_NANOSECONDS);
-	add_metric(ALLOC, "alloc", OP_UNIT_BYTES);
-	add_metric(LOCK, "lock", OP_UNIT_NANOSECONDS);
+	add_metric(WALL, "wall", OP_UNIT_NANOSECONDS, 0);
+	add_metric(ALLOC, "alloc", OP_UNIT_BYTES,
+		   argc > 1 && op_equal(argv[1], "live") ? OP_EVENT_LIVE : 0);
+	add_metric(LOCK, "lock", OP_UNIT_NANOSECONDS, 0);
 	add_symbol(DEMO, MAIN, 0x100, "main");
 	add_symbol(DEMO, NAP, 0x100, "nap");
 	add_symbol(DEMO, READ, 0x100, "read");
 	add_symbol(DEMO, MUTEX, 0x100, "pthread_mutex_lock");
 	add_symbol(DEMO, POOL, 0x100, "await_work");
+	add_symbol(DEMO, INIT, 0x100, "_Z19wait_init_completedv");
 	op_property_put(&made.info, OP_PROPERTY_SCOPE, "command");
 	add_main_thread();
 	add_other_threads();
