@@ -7,6 +7,9 @@ from harness.jdk import Jdk
 from harness.paths import CACHE, Unavailable, need_program
 from harness.shell import Shell, Word
 
+# The kernel's name for the thread that compiles, and its Java names.
+MAIN_THREAD = {"javac", "main", "DestroyJavaVM"}
+
 
 def _source_archive(shell: Shell, jdk: Jdk) -> Path:
     cached = CACHE / "src" / f"{jdk.version}.zip"

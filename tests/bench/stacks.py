@@ -2,20 +2,17 @@
 import os
 import re
 import time
-from collections import Counter
 from pathlib import Path
 
 from bench._frame import Bench
-from bench._javac import javac_job
+from bench._javac import MAIN_THREAD, javac_job
 from harness.jdk import VERSIONS, find_jdk
-from harness.paths import Unavailable, need_program
+from harness.paths import Unavailable
 from harness.shell import Process, Word
 from harness.stacks import INTERPRETED, folded, select, share
 
-PARTS = "self ordinary agentless perf loss"
+PARTS = "self ordinary agentless loss"
 MAIN_JDK = 17
-# The kernel's name for the thread that compiles, and its Java names.
-MAIN_THREAD = {"javac", "main", "DestroyJavaVM"}
 
 
 def peak_megabytes(process: Process) -> float:
@@ -93,24 +90,6 @@ def measure_agentless(bench: Bench, job: list[Word], version: int) -> None:
                  100 * cpu_seconds(recorder) / cpu_seconds(javac), "%", at_most=4)
 
 
-def measure_perf(bench: Bench, job: list[Word], *options: str) -> None:
-    print(f" perf record {' '.join(options)}")
-    perf = need_program("perf", "linux-perf")
-    data = bench.scratch / "perf.data"
-    bench.shell.run(perf, "record", "-q", "-N", *options, "-F", 1000, "-e", "cpu-clock",
-                    "-o", data, *job, timeout=600)
-    script = bench.shell.run(perf, "script", "-i", data, "--no-inline", "--max-stack", 4096,
-                             "-F", "comm,tid,ip,dso", timeout=1800).stdout
-    samples = [sample.strip().partition("\n") for sample in script.split("\n\n") if sample.strip()]
-    main = Counter(thread for thread, _, _ in samples if thread.split()[0] == "javac")
-    thread, count = main.most_common(1)[0]
-    # The launcher's library is where the main thread starts.
-    rooted = sum(name == thread and "libjli" in frames for name, _, frames in samples)
-    bench.figure("main-thread stacks that reach the launcher", 100 * rooted / count, "%")
-    bench.figure("bytes a sample", data.stat().st_size / len(samples))
-    data.unlink()
-
-
 def measure_loss(bench: Bench, ordinary: bool) -> None:
     bench.shell.run("operf", "-d", f"loss-{ordinary}", "-F", 1000, "--ring-size=4M",
                     bench.workloads.native("stacks/busy_threads.c"), 32, 300, ordinary=ordinary)
@@ -134,9 +113,6 @@ def run(bench: Bench) -> None:
                 measure_operf(bench, job, version, ordinary=True)
             if "agentless" in parts:
                 measure_agentless(bench, job, version)
-            if "perf" in parts and version == compared:
-                measure_perf(bench, job, "-g")
-                measure_perf(bench, job, "--call-graph", "dwarf")
         except Unavailable as reason:
             print(f"  JDK {version} skipped: {reason}")
     if "loss" in parts:
