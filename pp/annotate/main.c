@@ -2,7 +2,7 @@
 #include "libop/cli/meter.h"
 #include "pp/annotate/assembly_listing.h"
 #include "pp/annotate/source_listing.h"
-#include "pp/report/command.h"
+#include "pp/command/command.h"
 
 static int source;
 static int assembly;

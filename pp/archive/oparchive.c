@@ -5,7 +5,7 @@
 #include "libop/base/text.h"
 #include "pp/archive/copy.h"
 #include "pp/archive/plan.h"
-#include "pp/report/command.h"
+#include "pp/command/command.h"
 
 static const char *output_directory;
 static int list_files;

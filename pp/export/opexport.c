@@ -1,10 +1,10 @@
 // opexport: a recording's stacks, in a format that other tools read.
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "pp/command/command.h"
 #include "pp/export/destination.h"
 #include "pp/export/format.h"
 #include "pp/export/llvm_sample.h"
-#include "pp/report/command.h"
 #include "pp/viewer/page.h"
 
 static const char *format_name;

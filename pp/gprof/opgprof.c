@@ -1,7 +1,7 @@
 // opgprof: one binary's samples and calls, as a gmon.out for GNU gprof.
 #include "libop/image/locate.h"
+#include "pp/command/command.h"
 #include "pp/gprof/convert.h"
-#include "pp/report/command.h"
 
 static const char *output_file = "gmon.out";
 

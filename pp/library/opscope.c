@@ -3,7 +3,7 @@
 
 #include "pp/model/function_names.h"
 #include "pp/model/save.h"
-#include "pp/session/sum.h"
+#include "pp/sum/sum.h"
 
 // Where the first version's options ended.
 #define FIRST_OPTIONS_SIZE (offsetof(struct opscope_options, flags) + sizeof(uint64_t))

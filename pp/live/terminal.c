@@ -11,8 +11,8 @@
 #include "libop/cli/meter.h"
 #include "libop/cli/signals.h"
 #include "libop/session/layout.h"
+#include "pp/command/command.h"
 #include "pp/live/screen.h"
-#include "pp/report/command.h"
 
 // The other screen, with no cursor. Wrapping is off, so the terminal cuts long lines itself.
 #define ENTER "\033[?1049h\033[?25l\033[?7l"

@@ -2,11 +2,7 @@ libpp_a_SOURCES += \
 	%D%/cut.c \
 	%D%/cut.h \
 	%D%/cut_slice.c \
-	%D%/cut_slice.h \
-	%D%/sum.c \
-	%D%/sum.h \
-	%D%/input.c \
-	%D%/input.h
+	%D%/cut_slice.h
 
 bin_PROGRAMS += opsession
 opsession_SOURCES = \

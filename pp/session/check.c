@@ -5,8 +5,8 @@
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
 #include "pp/inspect/verify.h"
-#include "pp/session/input.h"
 #include "pp/session/subcommand.h"
+#include "pp/sum/input.h"
 
 static const struct poptOption options[] = { OP_SESSION_DIR_OPTION, POPT_TABLEEND };
 

@@ -1,7 +1,7 @@
 // Copies a range of time out of sessions, with its times, CPUs, generated code and memory trace.
 #pragma once
 
-#include "pp/session/input.h"
+#include "pp/sum/input.h"
 
 struct op_cut_request {
 	const char *const *words; // for op_input_resolve(); NULL-terminated

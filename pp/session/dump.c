@@ -7,8 +7,8 @@
 #include "libop/base/io.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
-#include "pp/session/input.h"
 #include "pp/session/subcommand.h"
+#include "pp/sum/input.h"
 
 static const char *format_name;
 

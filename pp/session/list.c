@@ -3,8 +3,8 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/session/layout.h"
-#include "pp/session/input.h"
 #include "pp/session/shared.h"
+#include "pp/sum/input.h"
 
 #define FORMATS "text, json or csv"
 

@@ -1,12 +1,12 @@
 // opsession merge and scale.
 #include <malloc.h>
 
+#include "pp/command/command.h"
 #include "pp/library/opscope.h"
 #include "pp/model/save.h"
-#include "pp/report/command.h"
 #include "pp/session/cut.h"
 #include "pp/session/subcommand.h"
-#include "pp/session/sum.h"
+#include "pp/sum/sum.h"
 
 typedef OP_VECTOR(struct opscope_weight) weight_list;
 

@@ -1,7 +1,7 @@
 // opsession rm: removes sessions.
 #include "pp/inspect/removal.h"
-#include "pp/session/input.h"
 #include "pp/session/subcommand.h"
+#include "pp/sum/input.h"
 
 static const struct poptOption options[] = { OP_SESSION_DIR_OPTION, POPT_TABLEEND };
 

@@ -4,7 +4,7 @@
 #include "pp/report/data_table.h"
 #include "pp/report/figures.h"
 #include "pp/report/text_table.h"
-#include "pp/session/input.h"
+#include "pp/sum/input.h"
 
 enum { JSON_VERSION = 1 };
 

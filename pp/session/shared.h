@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/base/json.h"
-#include "pp/report/command.h"
+#include "pp/command/command.h"
 #include "pp/report/table.h"
 #include "pp/session/subcommand.h"
 

@@ -9,7 +9,7 @@
 #include "pp/model/build.h"
 #include "pp/model/normalize.h"
 #include "pp/model/save.h"
-#include "pp/session/sum.h"
+#include "pp/sum/sum.h"
 #include "tests/random.h"
 
 enum { SEEDS = 40 };

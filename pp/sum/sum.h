@@ -2,7 +2,7 @@
 #pragma once
 
 #include "pp/model/merge.h"
-#include "pp/session/input.h"
+#include "pp/sum/input.h"
 
 // All that a merge keeps.
 enum { OP_SUM_DETAIL = OP_LOAD_STACKS | OP_LOAD_LINES | OP_LOAD_THREADS | OP_LOAD_FOR_SUM };

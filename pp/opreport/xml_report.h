@@ -2,7 +2,7 @@
 #pragma once
 
 #include "libop/image/locate.h"
-#include "pp/report/xml_outline.h"
+#include "pp/opreport/xml_outline.h"
 
 struct op_xml_options {
 	struct op_xml_shape shape;

@@ -1,4 +1,4 @@
-#include "pp/session/input.h"
+#include "pp/sum/input.h"
 
 #include <errno.h>
 

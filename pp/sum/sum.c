@@ -1,4 +1,4 @@
-#include "pp/session/sum.h"
+#include "pp/sum/sum.h"
 
 #include <pthread.h>
 #include <sched.h>

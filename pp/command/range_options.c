@@ -1,4 +1,4 @@
-#include "pp/report/range_options.h"
+#include "pp/command/range_options.h"
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"

@@ -1,12 +1,12 @@
-#include "pp/report/warnings.h"
+#include "pp/command/warnings.h"
 
 #include <inttypes.h>
 
 #include "libop/base/text.h"
 #include "libop/cli/cli.h"
 #include "libop/session/layout.h"
-#include "pp/report/range_options.h"
-#include "pp/report/event_choice.h"
+#include "pp/command/event_choice.h"
+#include "pp/command/range_options.h"
 #include "pp/report/percent.h"
 #include "pp/report/runtime_advice.h"
 

@@ -1,7 +1,7 @@
 // Runs opreport -X. This belongs to the command's own files, so it prints.
 #pragma once
 
-#include "pp/report/command.h"
+#include "pp/command/command.h"
 
 struct op_xml_request {
 	const char *const *command_line; // main's argv

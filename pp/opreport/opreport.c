@@ -5,13 +5,14 @@
 
 #include "libop/base/text.h"
 #include "libop/cli/meter.h"
+#include "pp/command/command.h"
+#include "pp/command/event_choice.h"
 #include "pp/live/terminal.h"
+#include "pp/opreport/xml_command.h"
 #include "pp/report/call_graph.h"
 #include "pp/report/calls.h"
-#include "pp/report/command.h"
 #include "pp/report/data_table.h"
 #include "pp/report/diff.h"
-#include "pp/report/event_choice.h"
 #include "pp/report/flat.h"
 #include "pp/report/grouped.h"
 #include "pp/report/header.h"
@@ -21,7 +22,6 @@
 #include "pp/report/runtime_advice.h"
 #include "pp/report/text_table.h"
 #include "pp/report/tree.h"
-#include "pp/report/xml_command.h"
 
 enum { DEFAULT_ROWS = 50, FEWEST_ROWS = 20, ROWS_AROUND_TREE = 9 };
 

@@ -1,4 +1,4 @@
-#include "pp/report/xml_outline.h"
+#include "pp/opreport/xml_outline.h"
 
 static bool splits_by(const struct op_xml_outline *outline, const char *axis, unsigned merge)
 {

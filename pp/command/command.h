@@ -4,11 +4,11 @@
 
 #include "libop/base/buffer.h"
 #include "libop/cli/cli.h"
+#include "pp/command/range_options.h"
 #include "pp/model/call_tree.h"
 #include "pp/model/columns.h"
 #include "pp/model/load.h"
 #include "pp/model/selection.h"
-#include "pp/report/range_options.h"
 
 #define OP_SPECIFICATION_HELP                                                              \
 	"Profile specification (a sample must match every tag, and one item of a list):\n" \

@@ -1,4 +1,4 @@
-#include "pp/report/command.h"
+#include "pp/command/command.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -8,12 +8,12 @@
 #include "libop/base/text.h"
 #include "libop/cli/meter.h"
 #include "libop/session/layout.h"
+#include "pp/command/event_choice.h"
+#include "pp/command/warnings.h"
 #include "pp/model/idle.h"
 #include "pp/model/metrics.h"
 #include "pp/model/native_hiding.h"
-#include "pp/report/event_choice.h"
 #include "pp/report/percent.h"
-#include "pp/report/warnings.h"
 
 static const char *session_dir_option;
 static const char **image_path_options;

@@ -1,11 +1,11 @@
 // The white space is OProfile's, doubled blanks included, since scripts match it with patterns.
-#include "pp/report/xml_report.h"
+#include "pp/opreport/xml_report.h"
 
 #include <inttypes.h>
 
 #include "libop/base/xml.h"
+#include "pp/opreport/xml_tables.h"
 #include "pp/report/percent.h"
-#include "pp/report/xml_tables.h"
 
 struct writer {
 	struct op_buffer *out;

@@ -1,4 +1,4 @@
-#include "pp/report/event_choice.h"
+#include "pp/command/event_choice.h"
 
 #include "libop/base/buffer.h"
 #include "libop/base/clock.h"

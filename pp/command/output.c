@@ -5,7 +5,7 @@
 #include "libop/base/io.h"
 #include "libop/base/text.h"
 #include "libop/cli/meter.h"
-#include "pp/report/command.h"
+#include "pp/command/command.h"
 
 // A device, a pipe, a link that leads nowhere and a name for an open descriptor must stay.
 static bool can_replace(const char *path)

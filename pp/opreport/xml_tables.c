@@ -1,4 +1,4 @@
-#include "pp/report/xml_tables.h"
+#include "pp/opreport/xml_tables.h"
 
 #include <inttypes.h>
 

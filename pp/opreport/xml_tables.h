@@ -1,7 +1,7 @@
 // The tables that end an XML report: symbols, their addresses and their code. Private to it.
 #pragma once
 
-#include "pp/report/xml_report.h"
+#include "pp/opreport/xml_report.h"
 
 struct op_xml_symbol {
 	const struct op_xml_entry *entry; // the first that referred to it

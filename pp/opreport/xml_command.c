@@ -1,6 +1,6 @@
-#include "pp/report/xml_command.h"
+#include "pp/opreport/xml_command.h"
 
-#include "pp/report/xml_report.h"
+#include "pp/opreport/xml_report.h"
 
 // The caller frees it.
 static char *join(const char *const *words, size_t count, const char *separator)

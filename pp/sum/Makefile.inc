@@ -1,0 +1,5 @@
+libpp_a_SOURCES += \
+	%D%/input.c \
+	%D%/input.h \
+	%D%/sum.c \
+	%D%/sum.h
