@@ -16,12 +16,16 @@ PYTHON = /usr/bin/python3
 TEST_ENVIRONMENT = OP_BUILD_DIR='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
 .PHONY: test-programs bench
-test-programs: all $(check_PROGRAMS)
+# `all` runs a make of its own, which must end before anything else compiles the same files.
+test-programs: all
+	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
 
 check-local: test-programs
 	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m pytest $(PYTEST_FLAGS)
 
-bench: all %D%/bench/synthetic_samples %D%/bench/synthetic_slice %D%/bench/synthetic_store
+bench: all
+	$(MAKE) $(AM_MAKEFLAGS) %D%/bench/synthetic_samples %D%/bench/synthetic_slice \
+		%D%/bench/synthetic_store
 	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH)
 
 .PHONY: print-lint-flags
