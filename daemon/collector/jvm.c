@@ -6,6 +6,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
 #include "libop/hotspot/method.h"
+#include "libop/hotspot/templates.h"
 
 // A class can be unloaded and another take its memory, so a method is checked again now and then:
 // soon while it is new, and less often once it has lasted.
@@ -35,6 +36,8 @@ struct op_jvm {
 	struct op_buffer names;
 	struct op_hotspot_tables tables;
 	struct op_hotspot_method_reader reader;
+	bool sought_monitorenter;
+	struct op_memory_span monitorenter;
 	struct op_map by_address; // to the index plus one
 	OP_VECTOR(struct method) methods;
 };
@@ -277,6 +280,15 @@ uint32_t op_jvm_method(struct op_collector_context *context, struct op_process *
 	return method->id;
 }
 
+// The interpreter moves on to the next bytecode before it waits for a monitor.
+static bool is_entering_monitor(struct op_jvm *jvm, const struct op_interpreted_frame *found)
+{
+	if (!jvm->sought_monitorenter)
+		jvm->monitorenter = op_hotspot_template(&jvm->tables, OP_BYTECODE_MONITORENTER);
+	jvm->sought_monitorenter = true;
+	return found->return_address - jvm->monitorenter.address < jvm->monitorenter.size;
+}
+
 bool op_jvm_name_frame(struct op_collector_context *context, struct op_process *process,
 		       const struct op_interpreted_frame *found, struct op_frame *frame)
 {
@@ -295,7 +307,7 @@ bool op_jvm_name_frame(struct op_collector_context *context, struct op_process *
 		uint64_t index = found->bytecodes[i] - method->mark.bytecodes;
 
 		if (index < method->mark.bytecode_size) {
-			frame->offset = index;
+			frame->offset = index - (index && is_entering_monitor(jvm, found));
 			break;
 		}
 	}

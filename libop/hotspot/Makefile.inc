@@ -27,6 +27,8 @@ libop_a_SOURCES += \
 	%D%/rules.h \
 	%D%/step.c \
 	%D%/step.h \
+	%D%/templates.c \
+	%D%/templates.h \
 	%D%/x86_64.c
 
 UNIT_TESTS += tests/unit/hotspot_test

@@ -115,6 +115,7 @@ static enum op_stack_end step_interpreted(const struct op_hotspot_cpu *cpu, stru
 		return OP_END_COPY_EXHAUSTED;
 	step.sp = built ? op_value_at(cpu->cpu->fp, -8 * SENDER_SP_SLOT) :
 			  op_value_of(cpu->sender_sp, 0);
+	found.return_address = state->interrupted ? 0 : state->registers[cpu->cpu->pc];
 	found.bytecodes[0] = if_known(state, cpu->bytecode);
 	for (size_t i = 0; i < OP_LENGTH(cpu->bytecode_slots); i++)
 		op_unwind_read(state, fp - UINT64_C(8) * cpu->bytecode_slots[i],

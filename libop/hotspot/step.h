@@ -10,6 +10,7 @@ struct op_interpreted_frame {
 	uint64_t method; // a Method pointer, if the frame is sound
 	// The first of these that points into the method's bytecodes is the current one.
 	uint64_t bytecodes[OP_BYTECODE_GUESSES];
+	uint64_t return_address; // in the interpreter; 0 for an interrupted frame
 };
 
 // Gives the frame to store. False if there is certainly no method at that address.

@@ -57,6 +57,10 @@
 	X(FLAG_VALUE, "JVMFlag::_addr Flag::_addr")                                             \
 	X(THREAD_OS, "JavaThread::_osthread Thread::_osthread")                                 \
 	X(OS_THREAD_ID, "OSThread::_thread_id")                                                 \
+	X(INTERPRETER_CODE, "AbstractInterpreter::_code")                                       \
+	X(QUEUE_BUFFER, "StubQueue::_stub_buffer")                                              \
+	X(CODELET_SIZE, "InterpreterCodelet::_size")                                            \
+	X(CODELET_BYTECODE, "InterpreterCodelet::_bytecode")                                    \
 	X(METHOD_CONST, "Method::_constMethod")                                                 \
 	X(CONST_SIZE, "ConstMethod::")                                                          \
 	X(CONST_WORDS, "ConstMethod::_constMethod_size")                                        \

@@ -19,5 +19,5 @@ def test_the_example_leads_to_the_lock(shell, any_jdk):
     assert "Shop.audit" in tree.stdout
     lines = re.findall(r"^ *[\d.]+[mun]?s +([\d.]+) :(.*)", source.stdout, re.M)
     _, heaviest = max(lines, key=lambda line: float(line[0]))
-    assert re.search(r"synchronized \(ledger\)|ledger.total \+=", heaviest)
+    assert "synchronized (ledger)" in heaviest
     assert "400 orders" in fixed.stdout
