@@ -269,7 +269,7 @@ static void open_in_advance(struct op_images *images, struct op_image *image,
 struct op_image *op_images_get(struct op_images *images, const struct op_mapping *mapping,
 			       const struct op_image_user *user, bool fresh)
 {
-	op_auto_free char *path = op_mapping_path(mapping);
+	op_auto_free char *path = op_strip_deleted(mapping->path);
 
 	if (is_plain_memory(path))
 		return create_anonymous(images, path, user);

@@ -222,7 +222,7 @@ static struct op_error *follow_fixed(struct op_collector_context *context, const
 bool op_jit_discover_mapping(struct op_collector_context *context, struct op_process *process,
 			     const struct op_mapping *mapping)
 {
-	op_auto_free char *path = op_mapping_path(mapping);
+	op_auto_free char *path = op_strip_deleted(mapping->path);
 	const struct kind *kind = kind_named(path);
 	struct found found = { .process = process, .path = path };
 
@@ -240,7 +240,7 @@ static bool try_descriptor(void *argument, const char *link, const char *target)
 {
 	const struct descriptor_search *search = argument;
 	struct op_mapping mapping = { .path = target };
-	op_auto_free char *path = op_mapping_path(&mapping);
+	op_auto_free char *path = op_strip_deleted(mapping.path);
 	struct stat descriptor;
 	struct stat file;
 

@@ -302,7 +302,7 @@ static struct op_process *repair(struct op_tracker *tracker, struct op_process *
 		process->scanned = op_now();
 		return process;
 	}
-	op_auto_free char *path = op_mapping_path(&(struct op_mapping){ .path = link });
+	op_auto_free char *path = op_strip_deleted(link);
 	if (process->stale && process->executable &&
 	    !op_equal(path, process->executable->info.path))
 		return adopt(tracker, (struct op_process_id){ process->id.start, process->id.tgid,

@@ -11,7 +11,7 @@ void op_reading_init(struct op_reading *reading, uint64_t period)
 
 	reading->writer = op_memory_writer_new(period);
 	op_error_free(op_read_file(AT_FDCWD, "/proc/self/mountinfo", MOUNTS_LIMIT, &mounts));
-	op_controller_mount_parse(op_buffer_as_text(&mounts), "memory", &reading->mount);
+	op_cgroup_mount_parse(op_buffer_as_text(&mounts), "memory", &reading->mount);
 }
 
 void op_reading_cleanup(struct op_reading *reading)

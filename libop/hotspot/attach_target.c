@@ -52,7 +52,7 @@ static struct op_error *open_libjvm(struct survey *survey, const struct op_mappi
 static void note_mapping(void *context, const struct op_mapping *mapping)
 {
 	struct survey *survey = context;
-	op_auto_free char *path = op_mapping_path(mapping);
+	op_auto_free char *path = op_strip_deleted(mapping->path);
 	const char *name = op_basename(path);
 
 	survey->has_agent |= op_equal(name, OP_ATTACH_AGENT);
@@ -91,9 +91,7 @@ static bool read_memory(void *context, uint64_t address, void *data, size_t size
 static bool catches_quit(pid_t pid)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
-	op_auto(op_error) struct op_error *error =
-		op_read_file(AT_FDCWD, op_proc_path(pid, "status").text, FILE_LIMIT, &text);
-	const char *line = error ? NULL : strstr(op_buffer_as_text(&text), "\nSigCgt:");
+	const char *line = strstr(op_proc_read(pid, "status", &text), "\nSigCgt:");
 
 	return line && strtoull(line + strlen("\nSigCgt:"), NULL, 16) >> (SIGQUIT - 1) & 1;
 }

@@ -16,5 +16,5 @@ libop_a_SOURCES += \
 	%D%/usage.c \
 	%D%/usage.h
 
-UNIT_TESTS += tests/unit/cgroup_test
+UNIT_TESTS += tests/unit/cgroup_test tests/unit/task_test
 FUZZ_TARGETS += tests/fuzz/cgroup_owner_fuzz tests/fuzz/proc_fuzz

@@ -9,7 +9,7 @@
 #include "libop/proc/maps.h"
 #include "libop/proc/task.h"
 
-enum { FILE_LIMIT = 64 << 20, DEPTH_LIMIT = 64 };
+enum { MOUNTINFO_LIMIT = 64 << 20, DEPTH_LIMIT = 64 };
 
 static bool lists(const char *list, const char *item)
 {
@@ -31,25 +31,32 @@ static size_t rank_hierarchy(const char *controllers)
 	return rank;
 }
 
+// Takes the next line "ID:CONTROLLERS:PATH" apart, in place.
+static bool next_hierarchy(char **rest, char **controllers, char **path)
+{
+	while ((*path = strsep(rest, "\n"))) {
+		strsep(path, ":");
+		*controllers = strsep(path, ":");
+		if (*path && **path == '/')
+			return true;
+	}
+	return false;
+}
+
 char *op_cgroup_parse(const char *text)
 {
 	op_auto_free char *copy = op_strdup(text);
 	const char *best = NULL;
 	size_t best_rank = SIZE_MAX;
 
-	for (char *rest = copy, *path; (path = strsep(&rest, "\n"));) {
-		strsep(&path, ":");
-		const char *controllers = strsep(&path, ":");
-
-		if (!path || *path != '/')
-			continue;
+	for (char *rest = copy, *controllers, *path; next_hierarchy(&rest, &controllers, &path);) {
 		size_t rank = path[1] ? rank_hierarchy(controllers) : SIZE_MAX - 1;
 		if (rank < best_rank) {
 			best = path;
 			best_rank = rank;
 		}
 	}
-	return best ? op_mapping_path(&(struct op_mapping){ .path = best }) : NULL;
+	return best ? op_strip_deleted(best) : NULL;
 }
 
 char *op_memory_cgroup_parse(const char *text)
@@ -57,12 +64,7 @@ char *op_memory_cgroup_parse(const char *text)
 	op_auto_free char *copy = op_strdup(text);
 	const char *unified = NULL;
 
-	for (char *rest = copy, *path; (path = strsep(&rest, "\n"));) {
-		strsep(&path, ":");
-		const char *controllers = strsep(&path, ":");
-
-		if (!path || *path != '/')
-			continue;
+	for (char *rest = copy, *controllers, *path; next_hierarchy(&rest, &controllers, &path);) {
 		if (lists(controllers, "memory"))
 			return op_strdup(path);
 		if (!*controllers)
@@ -74,10 +76,8 @@ char *op_memory_cgroup_parse(const char *text)
 char *op_proc_cgroup(pid_t tid)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
-	op_auto(op_error) struct op_error *error =
-		op_read_file(AT_FDCWD, op_proc_path(tid, "cgroup").text, FILE_LIMIT, &text);
 
-	return error ? NULL : op_cgroup_parse(op_buffer_as_text(&text));
+	return op_cgroup_parse(op_proc_read(tid, "cgroup", &text));
 }
 
 // mountinfo writes white space and backslashes as three octal digits.
@@ -99,8 +99,7 @@ static char *unescape(const char *field)
 	return text;
 }
 
-bool op_controller_mount_parse(const char *text, const char *controller,
-			       struct op_cgroup_mount *mount)
+bool op_cgroup_mount_parse(const char *text, const char *controller, struct op_cgroup_mount *mount)
 {
 	enum { ROOT = 3, DIRECTORY, FIELDS };
 	op_auto_free char *copy = op_strdup(text);
@@ -130,17 +129,12 @@ bool op_controller_mount_parse(const char *text, const char *controller,
 	return best;
 }
 
-bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount)
-{
-	return op_controller_mount_parse(text, "perf_event", mount);
-}
-
 struct op_error *op_cgroup_mount_find(struct op_cgroup_mount *mount)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
 
-	OP_TRY(op_read_file(AT_FDCWD, "/proc/self/mountinfo", FILE_LIMIT, &text));
-	if (op_cgroup_mount_parse(op_buffer_as_text(&text), mount))
+	OP_TRY(op_read_file(AT_FDCWD, "/proc/self/mountinfo", MOUNTINFO_LIMIT, &text));
+	if (op_cgroup_mount_parse(op_buffer_as_text(&text), "perf_event", mount))
 		return NULL;
 	return op_error_new("neither cgroup2 nor the perf_event controller is mounted; mount one, "
 			    "or record with -s and report with cgroup:PATH");

@@ -14,19 +14,17 @@ char *op_proc_cgroup(pid_t tid);
 // The path in the hierarchy that accounts for memory, or NULL. The caller frees it.
 char *op_memory_cgroup_parse(const char *text);
 
-// Where the hierarchy that perf events know is mounted.
+// Where a hierarchy is mounted.
 struct op_cgroup_mount {
 	char *directory;
 	char *root; // the cgroup that the directory shows
 };
 
-// Finds it in the text of a mountinfo file. False if it is not there.
-bool op_cgroup_mount_parse(const char *text, struct op_cgroup_mount *mount);
-// The same for the hierarchy of another controller.
-bool op_controller_mount_parse(const char *text, const char *controller,
-			       struct op_cgroup_mount *mount);
+// Finds a controller's in the text of a mountinfo file. False if it is not there.
+bool op_cgroup_mount_parse(const char *text, const char *controller, struct op_cgroup_mount *mount);
 // The directory of a cgroup, or NULL if the mount does not show it. The caller frees it.
 char *op_cgroup_directory(const struct op_cgroup_mount *mount, const char *path);
+// Finds the one that perf events know.
 OP_CHECK struct op_error *op_cgroup_mount_find(struct op_cgroup_mount *mount);
 void op_cgroup_mount_cleanup(struct op_cgroup_mount *mount);
 

@@ -66,13 +66,13 @@ struct op_error *op_proc_each_mapping(pid_t tid, void (*visit)(void *, const str
 	return NULL;
 }
 
-char *op_mapping_path(const struct op_mapping *mapping)
+char *op_strip_deleted(const char *path)
 {
-	size_t length = strlen(mapping->path);
+	size_t length = strlen(path);
 
-	if (op_has_suffix(mapping->path, OP_DELETED_SUFFIX))
+	if (op_has_suffix(path, OP_DELETED_SUFFIX))
 		length -= strlen(OP_DELETED_SUFFIX);
-	return op_strndup(mapping->path, length);
+	return op_strndup(path, length);
 }
 
 void op_proc_each_descriptor(pid_t tid, bool (*visit)(void *, const char *link, const char *target),
@@ -143,7 +143,7 @@ struct op_error *op_proc_open_mapped(const struct op_mapped_file_search *search,
 				     struct stat *status)
 {
 	const struct op_mapping *mapping = search->mapping;
-	op_auto_free char *path = op_mapping_path(mapping);
+	op_auto_free char *path = op_strip_deleted(mapping->path);
 	op_auto_free char *map_file =
 		op_format("/proc/%d/map_files/%" PRIx64 "-%" PRIx64, search->tid, mapping->start,
 			  mapping->start + mapping->size);

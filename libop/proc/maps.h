@@ -27,7 +27,7 @@ OP_CHECK struct op_error *
 op_proc_each_mapping(pid_t tid, void (*visit)(void *, const struct op_mapping *), void *context);
 
 // The path without the kernel's mark for a deleted file. The caller frees it.
-char *op_mapping_path(const struct op_mapping *mapping);
+char *op_strip_deleted(const char *path);
 
 struct op_mapped_file_search {
 	pid_t tid;

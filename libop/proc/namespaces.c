@@ -8,16 +8,7 @@
 // The kernel gives its first cgroup namespace a fixed number.
 #define FIRST_CGROUP_NAMESPACE "cgroup:[4026531835]"
 
-enum { FILE_LIMIT = 64 << 10, ANCESTOR_LIMIT = 32 };
-
-// "" if it cannot be read.
-static const char *read_text(pid_t tid, const char *name, struct op_buffer *text)
-{
-	op_auto(op_error) struct op_error *error =
-		op_read_file(AT_FDCWD, op_proc_path(tid, name).text, FILE_LIMIT, text);
-
-	return error ? "" : op_buffer_as_text(text);
-}
+enum { ANCESTOR_LIMIT = 32 };
 
 static char *read_link(pid_t tid, const char *name)
 {
@@ -41,7 +32,7 @@ bool op_proc_childrens_clock_offset(pid_t tid, int64_t *offset)
 {
 	op_auto(op_buffer) struct op_buffer text = { 0 };
 
-	return op_clock_offset_parse(read_text(tid, "timens_offsets", &text), offset);
+	return op_clock_offset_parse(op_proc_read(tid, "timens_offsets", &text), offset);
 }
 
 // If the task has made a new namespace for its children, only an ancestor describes its own.
@@ -78,7 +69,7 @@ bool op_proc_is_root_for(pid_t tid, uid_t user)
 	// Read from within, the map would be in the terms of the namespace above.
 	if (!theirs || !ours || op_equal(theirs, ours))
 		return false;
-	for (const char *line = read_text(tid, "uid_map", &text); line && *line;) {
+	for (const char *line = op_proc_read(tid, "uid_map", &text); line && *line;) {
 		char *end;
 		unsigned long inside = strtoul(line, &end, 10);
 

@@ -6,9 +6,11 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
+#include "libop/base/io.h"
 #include "libop/base/text.h"
 
 enum { PARENT_FIELD = 4, MINOR_FIELD = 10, MAJOR_FIELD = 12, START_FIELD = 22 };
+enum { FILE_LIMIT = 4 << 20 };
 
 struct op_proc_path op_proc_path(pid_t tid, const char *name)
 {
@@ -20,11 +22,15 @@ struct op_proc_path op_proc_path(pid_t tid, const char *name)
 
 size_t op_proc_read_start(pid_t tid, const char *name, char text[OP_PROC_TEXT_SIZE])
 {
-	op_auto_close int fd = open(op_proc_path(tid, name).text, O_RDONLY | O_CLOEXEC);
-	ssize_t length = fd < 0 ? 0 : read(fd, text, OP_PROC_TEXT_SIZE - 1);
+	return op_read_head(op_proc_path(tid, name).text, text, OP_PROC_TEXT_SIZE);
+}
 
-	text[OP_MAX(length, 0)] = 0;
-	return OP_MAX(length, 0);
+const char *op_proc_read(pid_t tid, const char *name, struct op_buffer *text)
+{
+	op_auto(op_error) struct op_error *error =
+		op_read_file(AT_FDCWD, op_proc_path(tid, name).text, FILE_LIMIT, text);
+
+	return error ? "" : op_buffer_as_text(text);
 }
 
 bool op_task_stat_parse(const char *text, struct op_task_stat *stat)
@@ -100,9 +106,10 @@ bool op_task_status_parse(const char *text, struct op_task_status *status)
 
 bool op_proc_status(pid_t tid, struct op_task_status *status)
 {
-	char text[OP_PROC_TEXT_SIZE];
+	op_auto(op_buffer) struct op_buffer text = { 0 };
 
-	return op_proc_read_start(tid, "status", text) && op_task_status_parse(text, status);
+	// The inner ids come after the list of groups, which can fill many pages.
+	return op_task_status_parse(op_proc_read(tid, "status", &text), status);
 }
 
 char *op_proc_command(pid_t tid)

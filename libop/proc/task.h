@@ -18,6 +18,8 @@ struct op_proc_path op_proc_path(pid_t tid, const char *name);
 enum { OP_PROC_TEXT_SIZE = 4096 };
 // The start of a file, with a NUL after it. Gives its length, which is 0 on failure.
 size_t op_proc_read_start(pid_t tid, const char *name, char text[OP_PROC_TEXT_SIZE]);
+// A whole file of up to 4 MiB, kept in `text`; or "" if it cannot be read.
+const char *op_proc_read(pid_t tid, const char *name, struct op_buffer *text);
 
 struct op_task_stat {
 	char comm[OP_COMM_SIZE];

@@ -39,12 +39,12 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	int64_t offset;
 
 	FUZZ_CHECK(!cgroup || (*cgroup == '/' && strstr(text, cgroup) && !strchr(cgroup, '\n')));
-	if (op_cgroup_mount_parse(text, &mount))
+	if (op_cgroup_mount_parse(text, "perf_event", &mount))
 		FUZZ_CHECK(strlen(mount.directory) + strlen(mount.root) < size);
 	if (op_clock_offset_parse(text, &offset))
 		FUZZ_CHECK(strstr(text, "monotonic"));
 	if (op_mapping_parse(text, &mapping, &executable)) {
-		op_auto_free char *path = op_mapping_path(&mapping);
+		op_auto_free char *path = op_strip_deleted(mapping.path);
 
 		FUZZ_CHECK(mapping.start + mapping.size > mapping.start);
 		FUZZ_CHECK(*mapping.path && !strncmp(path, mapping.path, strlen(path)));

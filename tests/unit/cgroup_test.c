@@ -32,10 +32,10 @@ UNIT_TEST(the_mount_is_the_one_that_perf_events_use)
 {
 	op_auto(op_cgroup_mount) struct op_cgroup_mount mount = { 0 };
 
-	assert_false(op_cgroup_mount_parse(MEMORY, &mount));
-	assert_true(op_cgroup_mount_parse(MEMORY UNIFIED, &mount));
+	assert_false(op_cgroup_mount_parse(MEMORY, "perf_event", &mount));
+	assert_true(op_cgroup_mount_parse(MEMORY UNIFIED, "perf_event", &mount));
 	assert_string_equal(mount.directory, "/cg/the tree");
-	assert_true(op_cgroup_mount_parse(UNIFIED PERF MEMORY, &mount));
+	assert_true(op_cgroup_mount_parse(UNIFIED PERF MEMORY, "perf_event", &mount));
 	assert_string_equal(mount.directory, "/cg/perf");
 	assert_string_equal(mount.root, "/docker/1");
 }
