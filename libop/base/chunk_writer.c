@@ -78,7 +78,6 @@ struct op_error *op_chunk_writer_append(struct op_chunk_writer *writer, int dir,
 			error = op_error_remedy(error, "its last chunk is cut short");
 		return error;
 	}
-	writer->bytes_written += writer->packed.size;
 	op_buffer_clear(records);
 	return NULL;
 }

@@ -8,7 +8,6 @@
 struct op_chunk_writer {
 	struct ZSTD_CCtx_s *zstd;
 	struct op_buffer packed;
-	uint64_t bytes_written;
 };
 
 // Appends whole records to `name` in the directory `dir`, creating it if need be, and empties

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <fcntl.h>
 
-bool op_kallsyms_parse(char *text, struct op_kallsyms_line *line)
+// Parses "ADDRESS TYPE NAME [MODULE]" in place. False if it is malformed or a name is too long.
+static bool parse_line(char *text, struct op_kallsyms_line *line)
 {
 	char *end;
 
@@ -43,7 +44,7 @@ struct op_error *op_kallsyms_open(struct op_kallsyms *reader, int root)
 bool op_kallsyms_next(struct op_kallsyms *reader, struct op_kallsyms_line *line)
 {
 	while (reader->file && fgets_unlocked(reader->text, sizeof(reader->text), reader->file))
-		if (op_kallsyms_parse(reader->text, line))
+		if (parse_line(reader->text, line))
 			return true;
 	return false;
 }

@@ -13,9 +13,6 @@ struct op_kallsyms_line {
 	const char *module; // NULL for the core kernel, whose symbols come first and in order
 };
 
-// Parses "ADDRESS TYPE NAME [MODULE]" in place. False if it is malformed or a name is too long.
-bool op_kallsyms_parse(char *text, struct op_kallsyms_line *line);
-
 // All zeros is a closed reader.
 struct op_kallsyms {
 	FILE *file;

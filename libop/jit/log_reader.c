@@ -9,8 +9,8 @@
 #include "libop/base/units.h"
 #include "libop/jit/log_format.h"
 
-// First guesses at a record's size, which usually save a second read.
 enum { INDEX_LIMIT = 1 << 22 }; // entries in the three maps together
+// First guesses at a record's size, which usually save a second read.
 enum { CODE_GUESS = 4096, SMALL_GUESS = 512 };
 
 // A cookie is the file offset of a CODE record. One about sampling has the type below the offset.
@@ -332,7 +332,6 @@ struct op_error *op_log_open(int fd, const char *name, struct op_code_source **s
 	reader->name = op_strdup(name);
 	struct op_error *error = op_chunk_reader_init(&reader->chunks, fd, name, OP_FILE_LOG);
 	if (error) {
-
 		log_free(&reader->source);
 		return error;
 	}

@@ -357,8 +357,11 @@ static bool prepare_next(const struct op_log_writer *writer, struct segment *nex
 	    create_segment(writer, next, path, number))
 		return false;
 	if (op_log_restate(&(struct op_log_restatement){
-		    file->fd, file->size, writer->renews_methods ? file->restated_size : 0,
-		    append_restated, next })) {
+		    .fd = file->fd,
+		    .size = file->size,
+		    .methods_from = writer->renews_methods ? file->restated_size : 0,
+		    .write = append_restated,
+		    .context = next })) {
 		discard(next);
 		return false;
 	}

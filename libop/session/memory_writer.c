@@ -48,9 +48,9 @@ struct op_memory_writer *op_memory_writer_new(uint64_t period)
 
 static void free_owner(struct owner *owner)
 {
-	for (size_t i = 0; i < owner->series.count; i++)
-		free(owner->series.items[i].qualifier);
-	free(owner->series.items);
+	op_vector_each(series, &owner->series)
+		free(series->qualifier);
+	op_vector_cleanup(&owner->series);
 	free(owner->name);
 	free(owner->cgroup);
 	free(owner->executable);
@@ -106,9 +106,7 @@ static void restate(struct op_memory_writer *writer)
 		const struct owner *owner = (struct owner *)(uintptr_t)slot->value;
 
 		put_owner(writer, owner);
-		for (size_t i = 0; i < owner->series.count; i++) {
-			const struct series *series = &owner->series.items[i];
-
+		op_vector_each(series, &owner->series) {
 			put_series(writer, owner, series);
 			put_change(writer, series->id, series->value);
 		}
@@ -210,7 +208,7 @@ void op_memory_writer_set(struct op_memory_writer *writer, uint32_t owner_id,
 					OP_MEMORY_END, 0 };
 
 		op_vector_push(&owner->series, added);
-		series = &owner->series.items[owner->series.count - 1];
+		series = &op_vector_last(&owner->series);
 		put_series(writer, owner, series);
 	}
 	set_value(writer, series, value);
@@ -236,8 +234,8 @@ void op_memory_writer_end(struct op_memory_writer *writer, uint32_t owner_id)
 
 	if (!owner)
 		return;
-	for (size_t i = 0; i < owner->series.count; i++)
-		set_value(writer, &owner->series.items[i], OP_MEMORY_END);
+	op_vector_each(series, &owner->series)
+		set_value(writer, series, OP_MEMORY_END);
 	op_map_put(&writer->by_key, op_hash(&owner->key, sizeof(owner->key)), 0);
 	op_map_put(&writer->by_id, owner_id, 0);
 	free_owner(owner);
@@ -253,10 +251,4 @@ void op_memory_writer_drain(struct op_memory_writer *writer, struct op_buffer *r
 	op_buffer_clear(&writer->records);
 	if (++writer->part.serial % RESTATE_INTERVAL == 0)
 		writer->must_restate = true;
-}
-
-void op_memory_writer_restart(struct op_memory_writer *writer)
-{
-	writer->part.serial = 0;
-	writer->must_restate = true;
 }

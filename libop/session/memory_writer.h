@@ -36,6 +36,3 @@ void op_memory_writer_end(struct op_memory_writer *writer, uint32_t owner);
 // Appends the records for all that was added since the last call, for one chunk. If they are
 // never written, readers see a gap.
 void op_memory_writer_drain(struct op_memory_writer *writer, struct op_buffer *records);
-// Call it after a drain if the next records go to another file. Owners keep their ids, and series
-// their values, which the next reading states again.
-void op_memory_writer_restart(struct op_memory_writer *writer);

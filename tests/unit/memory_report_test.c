@@ -76,16 +76,17 @@ TEST(a_lost_change_is_a_gap_until_the_value_is_stated_again)
 
 TEST(slices_join_unless_they_are_far_apart)
 {
-	op_auto(op_memory_writer) struct op_memory_writer *writer = op_memory_writer_new(OP_SECOND);
 	static const unsigned starts[] = { 1, 3, 60 };
 
 	for (size_t i = 0; i < OP_LENGTH(starts); i++) {
+		op_auto(op_memory_writer) struct op_memory_writer *writer =
+			op_memory_writer_new(OP_SECOND);
+
 		if (i)
 			begin_slice(OP_CURRENT_SESSION, PERIOD);
 		read_at(writer, starts[i], 100);
 		read_at(writer, starts[i] + 1, 100);
 		store(writer, false);
-		op_memory_writer_restart(writer);
 	}
 	assert_int_equal(load_resident().covered, 4 * OP_SECOND);
 	assert_int_equal(made.profile->memory.tracks.count, 1);
