@@ -34,6 +34,8 @@ libdaemon_a_SOURCES += \
 	%D%/naming.h \
 	%D%/output.c \
 	%D%/output.h \
+	%D%/perf_source.c \
+	%D%/perf_source.h \
 	%D%/process.c \
 	%D%/process.h \
 	%D%/rate.c \

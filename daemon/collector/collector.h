@@ -5,7 +5,7 @@
 
 #include <poll.h>
 
-#include "daemon/source/perf_source.h"
+#include "daemon/collector/perf_source.h"
 #include "libop/base/map.h"
 #include "libop/jit/sampling.h"
 #include "libop/session/info.h"

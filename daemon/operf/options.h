@@ -3,7 +3,7 @@
 
 #include "daemon/operf/destination.h"
 #include "daemon/operf/java_events.h"
-#include "daemon/source/perf_source.h"
+#include "daemon/source/perf_options.h"
 #include "libop/control/wall.h"
 
 enum operf_method { OPERF_PERF_EVENT, OPERF_TRACE, OPERF_MONITOR };

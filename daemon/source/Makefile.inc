@@ -5,8 +5,7 @@ libdaemon_a_SOURCES += \
 	%D%/duplicates.h \
 	%D%/lane.c \
 	%D%/lane.h \
-	%D%/perf_source.c \
-	%D%/perf_source.h \
+	%D%/perf_options.h \
 	%D%/plan.c \
 	%D%/plan.h \
 	%D%/queue.c \
@@ -20,7 +19,8 @@ libdaemon_a_SOURCES += \
 	%D%/source.h \
 	%D%/stack_tops.h \
 	%D%/wake.c \
-	%D%/wake.h
+	%D%/wake.h \
+	%D%/wall_note.h
 
 UNIT_TESTS += tests/unit/perf_queue_test tests/unit/perf_source_test
 FUZZ_TARGETS += tests/fuzz/perf_record_fuzz

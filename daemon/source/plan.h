@@ -1,7 +1,7 @@
 // Decides what to ask the kernel for, given what this kernel has and what this user may do.
 #pragma once
 
-#include "daemon/source/perf_source.h"
+#include "daemon/source/perf_options.h"
 #include "daemon/source/record.h"
 
 struct op_planned_event {

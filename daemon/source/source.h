@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/source/stack_tops.h"
-#include "daemon/wall/note.h"
+#include "daemon/source/wall_note.h"
 #include "libop/base/cursor.h"
 #include "libop/base/error.h"
 #include "libop/proc/maps.h"

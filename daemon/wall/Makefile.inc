@@ -5,7 +5,6 @@ libdaemon_a_SOURCES += \
 	%D%/kernel_stack.h \
 	%D%/ledger.c \
 	%D%/ledger.h \
-	%D%/note.h \
 	%D%/sleeper.c \
 	%D%/sleeper.h \
 	%D%/threads.c \

@@ -2,7 +2,7 @@
 // doc/wall-time.md gives the reasoning.
 #pragma once
 
-#include "daemon/wall/note.h"
+#include "daemon/source/wall_note.h"
 #include "libop/base/vector.h"
 #include "libop/session/samples.h"
 

@@ -16,7 +16,7 @@
 #include <sys/resource.h>
 #include <sys/wait.h>
 
-#include "daemon/source/perf_source.h"
+#include "daemon/collector/perf_source.h"
 #include "libop/base/file.h"
 #include "libop/base/clock.h"
 #include "libop/base/map.h"

@@ -1,4 +1,4 @@
-// The kernel's perf_event rings as a record source.
+// What to ask of the kernel's perf_event rings.
 #pragma once
 
 #include <sys/types.h>
@@ -28,9 +28,3 @@ struct op_perf_options {
 	// Tells system scope which CPUs are online. NULL asks the kernel.
 	struct op_error *(*online_cpus)(op_u32_vector *cpus);
 };
-
-// Opens it disabled, except that a command's source enables itself. Appends to `notices` what
-// the user should know of how it had to adapt. The calling thread must outlive the source.
-// It raises this process's soft limits on descriptors and locked memory, so fork a command first.
-OP_CHECK struct op_error *op_perf_source_open(const struct op_perf_options *options,
-					      op_strings *notices, struct op_source **source);

@@ -1,4 +1,4 @@
-#include "daemon/source/perf_source.h"
+#include "daemon/collector/perf_source.h"
 
 #include <sys/resource.h>
 
