@@ -131,7 +131,7 @@ struct op_error *op_push_interval_setting(const char *text, char **stored)
 	OP_TRY(op_parse_duration(text, 0, &interval));
 	if (!interval || interval % OP_SECOND || interval > LONGEST_INTERVAL * OP_SECOND)
 		return op_error_new("give whole seconds, from 1s to 1h");
-	*stored = op_format("%" PRIu64, interval / OP_SECOND);
+	*stored = op_format("%" PRIu64 "s", interval / OP_SECOND);
 	return NULL;
 }
 
