@@ -14,8 +14,8 @@ lib_LTLIBRARIES =
 noinst_LIBRARIES =
 noinst_LTLIBRARIES =
 dist_man_MANS =
-dist_doc_DATA = README.md
-EXTRA_DIST = .clang-format .clang-tidy .flake8 LICENSE bootstrap $(wildcard $(srcdir)/*.md)
+dist_doc_DATA = LICENSE $(wildcard $(srcdir)/*.md)
+EXTRA_DIST = .clang-format .clang-tidy .flake8 bootstrap
 UNIT_TESTS =
 FUZZ_TARGETS =
 CLEANFILES =
@@ -33,8 +33,9 @@ include tests/Makefile.inc
 
 install-data-hook: $(INSTALL_HOOKS)
 uninstall-hook: $(UNINSTALL_HOOKS)
-	for directory in '$(examplesdir)' '$(docdir)' '$(opmonsysdir)' '$(opmonincludedir)' \
-		'$(opagentdir)'; do rmdir '$(DESTDIR)'"$$directory" 2>/dev/null || true; done
+	for directory in '$(examplesdir)' '$(manualdir)' '$(docdir)' '$(opmonsysdir)' \
+		'$(opmonincludedir)' '$(opagentdir)'; do \
+		rmdir '$(DESTDIR)'"$$directory" 2>/dev/null || true; done
 	$(refresh_library_cache)
 install-exec-hook:
 	$(refresh_library_cache)

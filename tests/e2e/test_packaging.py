@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from harness.manual import broken_links
 from harness.paths import BUILD, SOURCE, need_program
 
 AUTOTOOLS_OUTPUT = {"Makefile.in", "aclocal.m4", "config.h.in", "configure"}
@@ -35,7 +36,7 @@ def test_uninstall_takes_back_all_that_was_installed(shell, scratch):
     assert all((prefix / name).exists() for name in installed), "a link leads nowhere"
     assert {"bin/operf", "lib/libjprof.so", "lib/oprofile/libjvmti_oprofile.so",
             "etc/cron.daily/opjitclean", "lib/systemd/system/oprofiled.service"} <= installed
-    assert {f"share/doc/opscope/{page.name}" for page in SOURCE.glob("doc/*.md")} <= installed
+    assert not broken_links(prefix / "share/doc/opscope")
     for command in files_below(prefix / "bin"):
         assert {f"share/man/man1/{command}.1",
                 f"share/bash-completion/completions/{command}"} <= installed
