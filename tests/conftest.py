@@ -5,6 +5,7 @@
         shell.run("operf", jdk.java, "-cp", workloads.java("Some.java", jdk), "Some")
         assert shell.report().percent(r"Some\\.method") > 50
 """
+import contextlib
 import os
 import signal
 import tempfile
@@ -14,6 +15,7 @@ from typing import Generator, Iterator
 import pytest
 
 from harness.daemon import Daemon
+from harness.interface import help_texts
 from harness.jdk import VERSIONS, Jdk, default_jdk, find_jdk
 from harness.paths import Unavailable, publish_build
 from harness.shell import Shell
@@ -81,6 +83,12 @@ def workloads(run_directory: Path) -> Iterator[Workloads]:
     compiler = Shell(run_directory / "bin", run_directory)
     yield Workloads(compiler)
     compiler.close()
+
+
+@pytest.fixture(scope="session")
+def helps(commands: Path, run_directory: Path) -> dict[str, str]:
+    with contextlib.closing(Shell(commands, run_directory)) as shell:
+        return help_texts(shell)
 
 
 @pytest.fixture(autouse=True)

@@ -5,13 +5,11 @@ import subprocess
 
 import pytest
 
+from harness.interface import PROGRAMS, options_of
+from harness.manual import MAN, plain
 from harness.paths import BUILD, SOURCE, need_program
 from harness.shell import Shell
 
-MAN = SOURCE / "doc" / "man"
-PROGRAMS = sorted({name for fragment in SOURCE.glob("[adpu]*/**/Makefile.inc")
-                   for names in re.findall(r"^s?bin_PROGRAMS \+= (.*)", fragment.read_text(), re.M)
-                   for name in names.split()})
 OPTION = r"(?<![\w-])(--[a-z][a-z0-9-]*|-[a-zA-Z%?])(?![\w-])"
 # Each prints something, given a recording.
 PRINTERS = ["opreport", "opreport -l", "opreport --tree", "opreport -X", "opannotate -s",
@@ -24,18 +22,6 @@ READERS = ["opreport", "opannotate -s", "opexport", "oparchive -l", "opgprof", "
 
 
 @pytest.fixture(scope="module")
-def helps(commands, run_directory):
-    """The help of each command, and of each subcommand as "opsession WORD"."""
-    shell = Shell(commands, run_directory)
-    texts = {name: shell.run(name, "--help").stdout for name in PROGRAMS}
-    for word in re.findall(r"^  ([a-z]+) +[A-Z]", texts["opsession"], re.M):
-        texts[f"opsession {word}"] = shell.run("opsession", word, "--help").stdout
-    shell.close()
-    assert {"operf", "opsession merge"} <= set(texts)
-    return texts
-
-
-@pytest.fixture(scope="module")
 def recorded(commands, run_directory, workloads):
     shell = Shell(commands, run_directory)
     shell.run("operf", "-d", "for_conventions", workloads.native("self_timed.c"), 2)
@@ -45,15 +31,6 @@ def recorded(commands, run_directory, workloads):
 
 def failure(name):
     return 255 if name.startswith("op-check-perfevents") else 1
-
-
-def options_of(text):
-    """The letter, name and value's name of each option in a help text."""
-    return re.findall(r"^  (?:(-.), |    )(--[\w-]+)(?:\[?=(\S+?)\]?(?=\s))?", text, re.M)
-
-
-def plain(roff):
-    return re.sub(r"\\f[BIRP]|\\[&%c]|\"", "", roff.replace(r"\-", "-"))
 
 
 def described_options(page):
