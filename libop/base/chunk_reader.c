@@ -161,6 +161,12 @@ bool op_chunk_reader_record(struct op_chunk_reader *reader, struct op_record *re
 	return true;
 }
 
+void op_chunk_reader_reject(struct op_chunk_reader *reader)
+{
+	if (!reader->damaged++)
+		reader->first_damage = reader->chunk_offset;
+}
+
 struct op_error *op_chunk_reader_damage(const struct op_chunk_reader *reader, const char *name)
 {
 	if (reader->past_limit)

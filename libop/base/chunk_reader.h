@@ -10,8 +10,8 @@ struct op_chunk_reader {
 	uint64_t offset; // of the next chunk; may be set to an earlier chunk_offset
 	uint64_t chunk_offset; // of the chunk last returned
 	size_t read_ahead; // may be lowered for random access
-	uint32_t damaged; // stretches skipped; a caller adds the records that it cannot parse
-	uint64_t first_damage; // where the first skipped stretch began
+	uint32_t damaged; // stretches skipped, and records rejected
+	uint64_t first_damage; // where the first of them, or its chunk, began
 	bool cut; // the file ends inside a chunk, at least for now
 
 	bool skipping;
@@ -33,6 +33,8 @@ void op_chunk_reader_cleanup(struct op_chunk_reader *reader);
 bool op_chunk_reader_next(struct op_chunk_reader *reader, struct op_cursor *records);
 // The same, a record at a time. Use one of the two on a reader.
 bool op_chunk_reader_record(struct op_chunk_reader *reader, struct op_record *record);
+// Counts a record of the chunk last returned, which the caller cannot parse, as damage.
+void op_chunk_reader_reject(struct op_chunk_reader *reader);
 
 // Opens a file and visits each intact record. Damage is skipped in silence.
 OP_CHECK struct op_error *

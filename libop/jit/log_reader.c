@@ -56,12 +56,6 @@ bool op_log_is_continued_by(const char *name, const char *later)
 	return !strncmp(name, later, shared) && strcmp(name, later) < 0;
 }
 
-static void note_damage(struct log_reader *reader)
-{
-	if (!reader->chunks.damaged++)
-		reader->chunks.first_damage = reader->chunks.chunk_offset;
-}
-
 static bool next_record(struct log_reader *reader, struct op_record *record, uint64_t *offset)
 {
 	for (;;) {
@@ -69,7 +63,7 @@ static bool next_record(struct log_reader *reader, struct op_record *record, uin
 		if (op_record_next(&reader->records, record))
 			return true;
 		if (reader->records.failed)
-			note_damage(reader);
+			op_chunk_reader_reject(&reader->chunks);
 
 		struct op_cursor chunk;
 		reader->records = (struct op_cursor){ 0 };
@@ -86,7 +80,7 @@ static void index_method(struct log_reader *reader, struct op_cursor fields, uin
 	if (op_method_get(fields, &method))
 		op_map_put(&reader->method_offsets, method.id, offset);
 	else
-		note_damage(reader);
+		op_chunk_reader_reject(&reader->chunks);
 }
 
 static bool to_load_event(struct log_reader *reader, struct op_cursor fields, uint64_t offset,
@@ -95,7 +89,7 @@ static bool to_load_event(struct log_reader *reader, struct op_cursor fields, ui
 	struct op_code code;
 
 	if (!op_code_get(fields, &code)) {
-		note_damage(reader);
+		op_chunk_reader_reject(&reader->chunks);
 		return false;
 	}
 	op_map_put(&reader->live_cookies, code.address, offset);
@@ -171,7 +165,7 @@ static bool to_event(struct log_reader *reader, struct op_record record, uint64_
 	else if (op_log_record_get(record, &other))
 		return to_other_event(reader, &other, offset, event);
 	else
-		note_damage(reader);
+		op_chunk_reader_reject(&reader->chunks);
 	return false;
 }
 

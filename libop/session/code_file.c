@@ -47,8 +47,10 @@ struct op_error *op_code_file_read(struct op_code_file *file, int dir, const cha
 		unused += records.left;
 		room -= records.left;
 		while (op_record_next(&records, &record))
-			reader.damaged += !add_record(file, &record);
-		reader.damaged += records.failed;
+			if (!add_record(file, &record))
+				op_chunk_reader_reject(&reader);
+		if (records.failed)
+			op_chunk_reader_reject(&reader);
 	}
 	file->length = reader.offset;
 	file->damage = op_chunk_reader_damage(&reader, name);

@@ -159,8 +159,8 @@ struct op_error *op_memory_file_read(struct op_memory_file *file, int dir, const
 		if (damaged != reader.chunks.damaged)
 			note_loss(&reader);
 		damaged = reader.chunks.damaged;
-		if (!read_record(&reader, record) && !reader.chunks.damaged++)
-			reader.chunks.first_damage = reader.chunks.chunk_offset;
+		if (!read_record(&reader, record))
+			op_chunk_reader_reject(&reader.chunks);
 	}
 	file->damage = op_chunk_reader_damage(&reader.chunks, name);
 	if (!file->damage && reader.skipped_serial)

@@ -312,7 +312,8 @@ struct op_error *op_sample_file_read(int dir, const char *name,
 	op_activity_begin(&reading);
 	while (op_chunk_reader_record(&file, &record)) {
 		op_activity_reach(&reading, file.chunk_offset);
-		file.damaged += !read_record(&reader, &record);
+		if (!read_record(&reader, &record))
+			op_chunk_reader_reject(&file);
 	}
 	*damage = op_chunk_reader_damage(&file, name);
 	return NULL;

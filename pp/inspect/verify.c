@@ -148,8 +148,8 @@ static struct op_error *verify_records(struct verifier *verifier, enum op_file_k
 	OP_TRY(op_open_regular(AT_FDCWD, verifier->file, 0, &fd, NULL));
 	OP_TRY(op_chunk_reader_init(&reader, fd, verifier->file, kind));
 	while (op_chunk_reader_record(&reader, &record))
-		if (!verify_record(verifier, record) && !reader.damaged++)
-			reader.first_damage = reader.chunk_offset;
+		if (!verify_record(verifier, record))
+			op_chunk_reader_reject(&reader);
 	return op_chunk_reader_damage(&reader, verifier->file);
 }
 

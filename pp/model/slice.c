@@ -183,8 +183,9 @@ static void read_records(struct op_slice *slice, struct op_chunk_reader *file)
 	struct op_record record;
 
 	while (file->fd >= 0 && op_chunk_reader_record(file, &record))
-		if (record.type < OP_LENGTH(readers) && readers[record.type])
-			file->damaged += !readers[record.type](slice, record.fields);
+		if (record.type < OP_LENGTH(readers) && readers[record.type] &&
+		    !readers[record.type](slice, record.fields))
+			op_chunk_reader_reject(file);
 }
 
 // On failure, the reader's descriptor stays -1.

@@ -182,8 +182,9 @@ static struct op_error *read_file(struct dump_loader *loader, int fd)
 		if (reader.damaged != damaged)
 			loader->process = 0;
 		if (record.type < OP_LENGTH(readers) && readers[record.type] &&
-		    (loader->process || record.type == OP_RECORD_CALL_DUMP))
-			reader.damaged += !readers[record.type](loader, record.fields);
+		    (loader->process || record.type == OP_RECORD_CALL_DUMP) &&
+		    !readers[record.type](loader, record.fields))
+			op_chunk_reader_reject(&reader);
 		damaged = reader.damaged;
 	}
 	return op_chunk_reader_damage(&reader, OP_CALLS_FILE);

@@ -146,12 +146,28 @@ UNIT_TEST(a_lost_chunk_never_gives_a_wrong_frame)
 	assert_in_range(check.whole, SAMPLES / 2, SAMPLES - PER_CHUNK);
 }
 
+UNIT_TEST(the_warning_says_where_a_malformed_record_is)
+{
+	op_auto(op_buffer) struct op_buffer records = { 0 };
+	op_auto(op_buffer) struct op_buffer file = { 0 };
+	struct op_error *damage;
+
+	op_record_end(&records, op_record_begin(&records, OP_RECORD_TABLE));
+	fuzz_put_header(&file, OP_FILE_SAMPLES);
+	fuzz_put_chunk(&file, records.data, records.size);
+	op_auto_close int fd = fuzz_file(file.data, file.size);
+	assert_ok(op_sample_file_read(AT_FDCWD, fuzz_path(fd).text,
+				      &(struct op_sample_visitor){ 0 }, NULL, &damage));
+	assert_error(damage, "skipped 1 part, from byte 16 on");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(varied_stacks_round_trip),
 		cmocka_unit_test(repeated_stacks_round_trip_across_tables),
 		cmocka_unit_test(a_lost_chunk_never_gives_a_wrong_frame),
+		cmocka_unit_test(the_warning_says_where_a_malformed_record_is),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
