@@ -132,3 +132,12 @@ void op_json_null(struct op_json *json)
 {
 	op_buffer_text(next(json), "null");
 }
+
+void op_json_begin_report(struct op_json *json, const char *report)
+{
+	enum { REPORT_VERSION = 1 };
+
+	op_json_begin_object(json);
+	op_json_unsigned(op_json_key(json, "version"), REPORT_VERSION);
+	op_json_string(op_json_key(json, "report"), report);
+}

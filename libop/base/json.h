@@ -22,6 +22,8 @@ struct op_json {
 
 void op_json_begin_object(struct op_json *json);
 void op_json_end_object(struct op_json *json);
+// Begins the object that a command's --format=json prints, with its `version` and `report`.
+void op_json_begin_report(struct op_json *json, const char *report);
 void op_json_begin_array(struct op_json *json);
 void op_json_end_array(struct op_json *json);
 // Comes before each of an object's values. It returns `json`, for the call that writes the value.

@@ -94,7 +94,7 @@ static void by_class(const struct op_profile *profile, const struct op_profile_c
 
 static const struct op_group_kind kinds[] = {
 	{ .word = "cgroup", .describe = by_cgroup, .detail_key = "path" },
-	{ .word = "process", .describe = by_process, .detail_key = "tgid" },
+	{ .word = "process", .describe = by_process, .detail_key = "tgid", .numeric_detail = true },
 	{ .word = "thread", .describe = by_thread },
 	{ .word = "state", .describe = by_state, .label = OP_LABEL_STATE },
 	{ .word = "class", .describe = by_class, .label = OP_LABEL_CLASS },

@@ -20,6 +20,7 @@ struct op_group_kind {
 	void (*describe)(const struct op_profile *profile, const struct op_profile_context *context,
 			 struct op_group_key *key);
 	const char *detail_key; // what the detail is called, or NULL if there is none
+	bool numeric_detail; // programs get it as a number
 	unsigned load; // the OP_LOAD_ flags that `describe` needs
 	const char *label; // the key of the label that it groups by, if any
 };

@@ -25,8 +25,6 @@
 
 enum { DEFAULT_ROWS = 50, FEWEST_ROWS = 20, ROWS_AROUND_TREE = 9 };
 
-enum format { TEXT, JSON, CSV, FORMATS };
-
 static int symbols;
 static int details;
 static int debug_info;
@@ -36,7 +34,7 @@ static int global_percent;
 static const char **sort_options;
 static int reverse_sort;
 static const char *format_name;
-static enum format format;
+static enum op_table_format format;
 static const char *group_word;
 static const struct op_group_kind *group_kind;
 static int xml;
@@ -112,12 +110,12 @@ static void add_table(struct op_buffer *report, const struct op_report_input *in
 		      struct op_table *table, const char *name,
 		      void (*as_text)(struct op_buffer *, const struct op_table *, bool))
 {
-	if (format == JSON)
+	if (format == OP_TABLE_JSON)
 		op_json_report(report,
 			       &(struct op_view){ table, input->profile, &input->columns, NULL },
 			       name);
 	else
-		(format == CSV ? op_csv_table : as_text)(report, table, !no_header);
+		(format == OP_TABLE_CSV ? op_csv_table : as_text)(report, table, !no_header);
 }
 
 static size_t rows_on_screen(void)
@@ -147,9 +145,10 @@ static void add_tree(struct op_buffer *report, struct op_report_input *input,
 	op_auto(op_call_tree) struct op_call_tree calls = { 0 };
 	op_auto(op_table) struct op_table table = { 0 };
 	op_auto(op_buffer) struct op_buffer note = { 0 };
-	struct op_tree_options shape = {
-		*view, inverted, input->has_threshold || format != TEXT ? 0 : rows_on_screen()
-	};
+	struct op_tree_options shape = { *view, inverted,
+					 input->has_threshold || format != OP_TABLE_TEXT ?
+						 0 :
+						 rows_on_screen() };
 
 	op_report_warn_of_pairs(input);
 	op_report_input_tree(input, true, &calls);
@@ -161,7 +160,7 @@ static void add_tree(struct op_buffer *report, struct op_report_input *input,
 	if (!pruning.hidden && !pruning.skipped)
 		return;
 	add_pruning(&note, pruning);
-	if (no_header || format != TEXT)
+	if (no_header || format != OP_TABLE_TEXT)
 		op_cli_say("%s", op_buffer_as_text(&note));
 	else
 		op_buffer_printf(report, "%s\n", op_buffer_as_text(&note));
@@ -216,7 +215,7 @@ static struct op_error *add_comparison(struct op_buffer *report,
 
 	OP_TRY(op_diff_table(&(struct op_view){ NULL, first->profile, &first->columns, view },
 			     &(struct op_view){ &table, second->profile, &second->columns, view }));
-	add_table(report, second, &table, "diff", op_text_listing);
+	add_table(report, second, &table, "comparison", op_text_listing);
 	return NULL;
 }
 
@@ -224,18 +223,8 @@ static void add_statistics(struct op_buffer *report, const struct op_profile *pr
 {
 	op_auto(op_buffer) struct op_buffer aside = { 0 };
 
-	op_append_statistics(format == TEXT ? report : &aside, profile);
+	op_append_statistics(format == OP_TABLE_TEXT ? report : &aside, profile);
 	op_meter_print(op_buffer_as_text(&aside));
-}
-
-static struct op_error *parse_format(void)
-{
-	static const char *const names[FORMATS] = { "text", "json", "csv" };
-
-	for (format = TEXT; format < FORMATS; format++)
-		if (op_equal(format_name ?: "text", names[format]))
-			return NULL;
-	return op_error_new("'%s' is not a format; use text, json or csv", format_name);
 }
 
 static struct op_error *parse_grouping(bool comparing)
@@ -325,7 +314,7 @@ static struct op_error *run(const char *const *words)
 	symbols |= details | call_graph | inlined;
 	OP_TRY(op_spec_split(words, &sides));
 	bool comparing = sides.first.count;
-	OP_TRY(parse_format());
+	OP_TRY(op_table_format_parse(format_name, OP_TABLE_FORMATS, &format));
 	OP_TRY(parse_grouping(comparing));
 	OP_TRY(check_options(comparing));
 	OP_TRY(parse_view(&view));
@@ -337,7 +326,7 @@ static struct op_error *run(const char *const *words)
 	view.functions = functions;
 	view.threshold = input.threshold;
 	view.merge_libraries = input.merge & OP_MERGE_LIB;
-	if (!no_header && format == TEXT)
+	if (!no_header && format == OP_TABLE_TEXT)
 		add_header(&report, &input);
 	if (input.statistics)
 		add_statistics(&report, input.profile);
@@ -352,10 +341,10 @@ static struct op_error *run(const char *const *words)
 	else
 		add_flat(&report, &input, &view);
 	OP_TRY(op_report_write(output_file, &report));
-	if (!no_header && format == TEXT && op_wall_time_would_help(input.profile))
+	if (!no_header && format == OP_TABLE_TEXT && op_wall_time_would_help(input.profile))
 		op_cli_say(
 			"the program was off the CPU for most of the time, which this report leaves out; 'operf --wall' shows where it waited");
-	if (tree || call_graph || no_header || format != TEXT)
+	if (tree || call_graph || no_header || format != OP_TABLE_TEXT)
 		return NULL;
 	if (input.profile->traced.functions.count)
 		op_cli_say(
@@ -403,17 +392,19 @@ static struct op_error *run_memory(const char *const *words)
 	    sort_options || reverse_sort)
 		return op_error_new(
 			"--memory is a report of its own, on one profile; it goes with -d, -f, -n, -o and --format");
-	OP_TRY(parse_format());
+	OP_TRY(op_table_format_parse(format_name, OP_TABLE_FORMATS, &format));
 	OP_TRY(op_report_input_memory(&input, words));
 	const struct op_memory_trace *trace = &input.profile->memory;
-	op_memory_table(&table, input.profile,
-			&(struct op_memory_view){ details, format == TEXT, long_filenames });
-	if (!no_header && format == TEXT && op_range_is_set(input.profile->recording.range)) {
+	op_memory_table(
+		&table, input.profile,
+		&(struct op_memory_view){ details, format == OP_TABLE_TEXT, long_filenames });
+	if (!no_header && format == OP_TABLE_TEXT &&
+	    op_range_is_set(input.profile->recording.range)) {
 		op_auto_free char *range = op_describe_range(&input.profile->recording);
 
 		op_buffer_printf(&report, "%s\n", range);
 	}
-	if (!no_header && format == TEXT)
+	if (!no_header && format == OP_TABLE_TEXT)
 		op_buffer_printf(&report, "Memory over %s, read every %s\n",
 				 op_format_duration(trace->end - trace->start).text,
 				 op_format_duration(trace->period).text);
@@ -436,7 +427,7 @@ static struct op_error *run_calls(const char *const *words)
 	    xml || group_word || accumulated || global_percent)
 		return op_error_new(
 			"--calls is a report of its own, on one profile; -c alone shows callers, and 'opsession diff' compares");
-	OP_TRY(parse_format());
+	OP_TRY(op_table_format_parse(format_name, OP_TABLE_FORMATS, &format));
 	OP_TRY(parse_view(&view));
 	OP_TRY(op_report_input_load(&input, words, 0));
 	if (!input.profile->traced.functions.count)
@@ -444,9 +435,9 @@ static struct op_error *run_calls(const char *const *words)
 			"the recording has no traced calls; build with -finstrument-functions, and record with 'operf --trace COMMAND'");
 	view.addresses = show_address;
 	view.threshold = input.threshold;
-	if (!no_header && format == TEXT)
+	if (!no_header && format == OP_TABLE_TEXT)
 		add_header(&report, &input);
-	if (format == TEXT) {
+	if (format == OP_TABLE_TEXT) {
 		op_calls_text(&report, input.profile, &view, !no_header);
 	} else {
 		op_calls_table(&table, input.profile, &view);

@@ -174,8 +174,8 @@ static void put_module(struct report *report, const struct op_traced_module *mod
 	put_text(report, "state", "state", segment->loaded ? "loaded" : "unloaded");
 	put_number(report, "pid", "tgid",
 		   report->profile->processes.items[module->process].info.id.tgid ?: OP_ABSENT);
-	put_address(report, "start", "start", segment->start);
-	put_address(report, "end", "end", segment->end);
+	put_address(report, "start", "start_address", segment->start);
+	put_address(report, "end", "end_address", segment->end);
 	put_address(report, "offset", "offset", segment->offset);
 	put_text(report, "mode", "protection", protection);
 	put_text(report, "module", "image", image_name(report, segment->image));

@@ -8,7 +8,16 @@
 #include "libop/base/units.h"
 #include "pp/report/header.h"
 
-enum { JSON_VERSION = 1 };
+struct op_error *op_table_format_parse(const char *name, const char *choices,
+				       enum op_table_format *format)
+{
+	static const char *const names[] = { "text", "json", "csv" };
+
+	for (*format = OP_TABLE_TEXT; *format < OP_LENGTH(names); ++*format)
+		if (!name || op_equal(name, names[*format]))
+			return NULL;
+	return op_error_new("--format takes %s, not '%s'", choices, name);
+}
 
 static bool is_absent(enum op_field_kind kind, union op_cell cell)
 {
@@ -209,9 +218,7 @@ void op_json_report(struct op_buffer *out, const struct op_view *view, const cha
 {
 	struct op_json json = { .out = out, .line_depth = 2 };
 
-	op_json_begin_object(&json);
-	op_json_unsigned(op_json_key(&json, "version"), JSON_VERSION);
-	op_json_string(op_json_key(&json, "report"), report);
+	op_json_begin_report(&json, report);
 	add_json_recording(op_json_key(&json, "recording"), view->profile);
 	op_json_begin_array(op_json_key(&json, "columns"));
 	for (size_t i = 0; i < view->columns->list.count; i++)

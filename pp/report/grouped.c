@@ -69,7 +69,9 @@ static struct layout add_fields(const struct op_view *view, const struct op_grou
 	layout.label =
 		op_table_add_field(table, OP_FIELD_TEXT, op_table_string(table, title), NULL);
 	layout.name = op_table_add_field(table, OP_FIELD_TEXT, NULL, "group");
-	layout.detail = op_table_add_field(table, OP_FIELD_TEXT, NULL, kind->detail_key);
+	layout.detail =
+		op_table_add_field(table, kind->numeric_detail ? OP_FIELD_OPTIONAL : OP_FIELD_TEXT,
+				   NULL, kind->detail_key);
 	layout.processes = op_table_add_field(table, OP_FIELD_NUMBER, NULL, "processes");
 	layout.threads = op_table_add_field(table, OP_FIELD_NUMBER, NULL, "threads");
 	if (functions) {
@@ -107,7 +109,11 @@ static union op_cell *add_row(const struct op_view *view, const struct layout *l
 	union op_cell *cells = op_add_row(view, facts);
 
 	cells[layout->name].text = op_table_string(view->table, group->name);
-	cells[layout->detail].text = op_table_string(view->table, group->detail);
+	if (op_field_holds_text(view->table->fields.items[layout->detail].kind))
+		cells[layout->detail].text = op_table_string(view->table, group->detail);
+	else
+		cells[layout->detail].amount =
+			*group->detail ? strtoull(group->detail, NULL, 10) : OP_ABSENT;
 	cells[layout->processes].amount = group->processes;
 	cells[layout->threads].amount = group->threads + group->folded;
 	return cells;

@@ -43,9 +43,8 @@ static void add_fields(const struct report *report)
 	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "peak_at_ns");
 	op_table_add_field(table, OP_FIELD_CHANGE, NULL, "growth_per_second");
 	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "covered_ns");
-	// Like lines, these are absent if they are 0.
-	op_table_add_field(table, OP_FIELD_LINE, NULL, "tgid");
-	op_table_add_field(table, OP_FIELD_LINE, NULL, "tid");
+	op_table_add_field(table, OP_FIELD_OPTIONAL, NULL, "tgid");
+	op_table_add_field(table, OP_FIELD_OPTIONAL, NULL, "tid");
 	static const char *const keys[] = { "owner",   "name",	    "cgroup",
 					    "measure", "qualifier", "unit" };
 	for (size_t i = 0; i < OP_LENGTH(keys); i++)
@@ -118,8 +117,8 @@ static void fill_for_programs(const struct report *report, union op_cell *cell,
 	cell++->amount = since_start(report, statistics->peak_time);
 	cell++->percent = statistics->growth;
 	cell++->amount = statistics->covered;
-	cell++->amount = owner->process.tgid;
-	cell++->amount = owner->tid;
+	cell++->amount = owner->process.tgid ?: OP_ABSENT;
+	cell++->amount = owner->tid ?: OP_ABSENT;
 	cell++->text = op_memory_owner_kind_name(owner->kind);
 	cell++->text = owner->name;
 	cell++->text = owner->cgroup;

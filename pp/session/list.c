@@ -6,12 +6,10 @@
 #include "pp/session/shared.h"
 #include "pp/sum/input.h"
 
-#define FORMATS "text, json or csv"
-
 static const char *format_name;
 
 static const struct poptOption options[] = { { "format", 0, POPT_ARG_STRING, &format_name, 0,
-					       FORMATS, "FORMAT" },
+					       OP_TABLE_FORMATS, "FORMAT" },
 					     OP_SESSION_DIR_OPTION,
 					     POPT_TABLEEND };
 
@@ -22,9 +20,10 @@ static void add_fields(struct op_table *table, bool paths)
 	op_table_add_field(table, OP_FIELD_TEXT, paths ? "session" : NULL, "path");
 	op_table_add_field(table, OP_FIELD_TEXT, "started", "started");
 	op_table_add_field(table, OP_FIELD_TEXT, "length", NULL);
-	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "elapsed_ns");
+	op_table_add_field(table, OP_FIELD_OPTIONAL, NULL, "start_ns");
+	op_table_add_field(table, OP_FIELD_OPTIONAL, NULL, "elapsed_ns");
 	op_table_add_field(table, OP_FIELD_AMOUNT, "samples", "samples");
-	op_table_add_field(table, OP_FIELD_AMOUNT, "lost", "lost_samples");
+	op_table_add_field(table, OP_FIELD_OPTIONAL, "lost", "lost_samples");
 	op_table_add_field(table, OP_FIELD_TEXT, "size", NULL);
 	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "bytes");
 	op_table_add_field(table, OP_FIELD_TEXT, "events", "events");
@@ -83,9 +82,10 @@ static struct op_error *add_session(struct op_table *table, const char *word, co
 	cell++->text = op_table_string(table, format_date(recording->start).text);
 	cell++->text = op_table_string(
 		table, recording->measured ? op_format_duration(recording->elapsed).text : "");
-	cell++->amount = recording->elapsed;
+	cell++->amount = recording->measured ? recording->start : OP_ABSENT;
+	cell++->amount = recording->measured ? recording->elapsed : OP_ABSENT;
 	cell++->amount = op_profile_sample_count(profile);
-	cell++->amount = recording->lost_samples;
+	cell++->amount = recording->measured ? recording->lost_samples : OP_ABSENT;
 	cell++->text = op_table_string(table, op_format_size(size).text);
 	cell++->amount = size;
 	cell++->text = op_table_string(table, op_buffer_as_text(&events));
@@ -116,7 +116,7 @@ static struct op_error *run_list(const char *const *words)
 	struct op_json json = { .out = &out };
 	enum op_table_format format;
 
-	OP_TRY(op_table_format_parse(format_name, FORMATS, &format));
+	OP_TRY(op_table_format_parse(format_name, OP_TABLE_FORMATS, &format));
 	add_fields(&table, words[0] && words[1]);
 	if (!*words)
 		OP_TRY(add_directory(&table, by_default));

@@ -1,30 +1,13 @@
 #include "pp/session/shared.h"
 
 #include "libop/base/text.h"
-#include "pp/report/data_table.h"
-#include "pp/report/figures.h"
 #include "pp/report/text_table.h"
 #include "pp/sum/input.h"
-
-enum { JSON_VERSION = 1 };
-
-struct op_error *op_table_format_parse(const char *name, const char *choices,
-				       enum op_table_format *format)
-{
-	static const char *const names[] = { "text", "json", "csv" };
-
-	for (*format = OP_TABLE_TEXT; *format < OP_LENGTH(names); ++*format)
-		if (!name || op_equal(name, names[*format]))
-			return NULL;
-	return op_error_new("--format takes %s, not '%s'", choices, name);
-}
 
 void op_table_begin_json(struct op_json *json, const char *report)
 {
 	json->line_depth = 2;
-	op_json_begin_object(json);
-	op_json_unsigned(op_json_key(json, "version"), JSON_VERSION);
-	op_json_string(op_json_key(json, "report"), report);
+	op_json_begin_report(json, report);
 }
 
 void op_table_render(struct op_json *json, const struct op_table *table,

@@ -3,14 +3,9 @@
 
 #include "libop/base/json.h"
 #include "pp/command/command.h"
-#include "pp/report/table.h"
+#include "pp/report/data_table.h"
 #include "pp/session/subcommand.h"
 
-enum op_table_format { OP_TABLE_TEXT, OP_TABLE_JSON, OP_TABLE_CSV };
-
-// NULL gives text. `choices` is for the message.
-OP_CHECK struct op_error *op_table_format_parse(const char *name, const char *choices,
-						enum op_table_format *format);
 // Opens a JSON document, for op_table_render() to finish.
 void op_table_begin_json(struct op_json *json, const char *report);
 // Appends the table to `json->out`, whatever the format.

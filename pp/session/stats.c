@@ -6,12 +6,10 @@
 #include "pp/report/percent.h"
 #include "pp/session/shared.h"
 
-#define FORMATS "text, json or csv"
-
 static const char *format_name;
 
 static const struct poptOption options[] = { { "format", 0, POPT_ARG_STRING, &format_name, 0,
-					       FORMATS, "FORMAT" },
+					       OP_TABLE_FORMATS, "FORMAT" },
 					     OP_SELECTION_OPTIONS,
 					     POPT_TABLEEND };
 
@@ -107,7 +105,7 @@ static struct op_error *run_stats(const char *const *words)
 	enum op_table_format format;
 	int count = 0;
 
-	OP_TRY(op_table_format_parse(format_name, FORMATS, &format));
+	OP_TRY(op_table_format_parse(format_name, OP_TABLE_FORMATS, &format));
 	while (count < OP_SIDES && *words && !is_tag(*words))
 		names[count++] = *words++;
 	OP_TRY(op_select_input(&first, names[0], words, OP_LOAD_STACKS));

@@ -1,4 +1,5 @@
 """Reports on traced calls, from slices whose figures are known to the nanosecond."""
+import collections
 import csv
 import json
 import re
@@ -87,6 +88,38 @@ def test_dumps_and_processes_add_up(shell, traces):
             if row["kind"] == "thread"] == [(42, 38)]
     assert re.search("limit of 64 frames, so 17 calls .* THE_SETTING",
                      shell.run("opreport", "--calls").stderr)
+
+
+def test_a_json_field_has_one_type_in_every_command(shell, traces):
+    traces.add()
+    shell.run("operf", "--session-dir=.", "--memory", "sh", "-c",
+              "i=0; while [ $((i += 1)) -lt 50000 ]; do :; done")
+    (shell.directory / "stacks").write_text("main;work 5\n")
+    shell.run("opimport", "--session-dir=imported", "stacks")
+    sampled = "opreport", "--session-dir=."
+    commands = [
+        ("opreport", "--calls", "-dgw"), ("opreport", "-c"), ("opreport", "-l", "{", "}", "{", "}"),
+        sampled, (*sampled, "-dga"), (*sampled, "--tree"), (*sampled, "--memory", "-d"),
+        *((*sampled, "-l", f"--by={group}") for group in ("process", "thread", "cgroup")),
+        ("opsession", "list", "."), ("opsession", "list", "imported"), ("opsession", "stats"),
+        ("opsession", "diff", "current", "current"), ("opcontrol", "--status", "--session-dir=."),
+    ]
+    types = collections.defaultdict(set)
+
+    def note(members):
+        for key, value in members.items():
+            if value is not None:
+                types[key].add(float if isinstance(value, int) else type(value))
+        return members
+
+    documents = {words: json.loads(shell.run(words[0], *words[1:], "--format=json").stdout,
+                                   object_hook=note) for words in commands}
+    assert {key: found for key, found in types.items() if len(found) > 1} == {}
+    assert types["tgid"] == types["start"] == {float} and types["start_address"] == {str}
+    assert {document["version"] for document in documents.values()} == {1}
+    assert len({document["report"] for document in documents.values()}) == len(commands) - 1
+    (row,) = documents["opsession", "list", "imported"]["rows"]
+    assert (row["samples"], row["elapsed_ns"], row["lost_samples"]) == (5, None, None)
 
 
 def test_functions_without_names_stay_apart(shell, traces):

@@ -216,7 +216,8 @@ def test_group_reads_old_and_new_slices_and_nobody_else_does(shell, daemon, work
 
 def test_status_figures_are_true(shell, daemon, workloads):
     absent = dict.fromkeys(METRICS | {"pid", "pushed_timestamp_seconds"})
-    assert figures(daemon) == absent | {"up": 0, "sampling": 0, "disk_used_bytes": 0}
+    assert figures(daemon) == absent | {"version": 1, "report": "status", "up": 0, "sampling": 0,
+                                        "disk_used_bytes": 0}
     began = time.time()
     daemon.control("--start", "--frequency=49")
     shell.run(workloads.native("self_timed.c", "-DPREFIX=readers_old"), 2)

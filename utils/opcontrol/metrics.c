@@ -62,7 +62,7 @@ void opcontrol_health_as_json(const struct opcontrol_health *health, struct op_b
 	struct op_json json = { .out = out, .line_depth = 1 };
 	struct metrics metrics = measure(health);
 
-	op_json_begin_object(&json);
+	op_json_begin_report(&json, "status");
 	op_json_double(op_json_key(&json, "pid"), health->pid ? (double)health->pid : NAN);
 	for (size_t i = 0; i < METRIC_COUNT; i++)
 		op_json_double(op_json_key(&json, metrics.rows[i].name), metrics.rows[i].value);
