@@ -237,32 +237,48 @@ static void add_modules(struct report *report)
 	}
 }
 
-static void add_rows(struct report *report, enum kind kind)
+static void add_functions(struct report *report)
+{
+	op_vector_each(row, &report->functions) {
+		if (op_percent(row->totals.self.sum, report->self_time) <
+		    report->options->threshold)
+			continue;
+		begin_row(report, FUNCTION, false);
+		put_function(report, row);
+	}
+}
+
+static void add_threads(struct report *report)
 {
 	const struct op_profile *profile = report->profile;
 
-	op_vector_each(row, &report->functions) {
-		if (kind != FUNCTION || op_percent(row->totals.self.sum, report->self_time) <
-						report->options->threshold)
-			continue;
-		begin_row(report, kind, false);
-		put_function(report, row);
-	}
 	op_vector_each(thread, &profile->traced.threads) {
-		if (kind != THREAD ||
-		    !op_map_get(&report->processes, profile->threads.items[thread->thread].process))
+		if (!op_map_get(&report->processes, profile->threads.items[thread->thread].process))
 			continue;
-		begin_row(report, kind, false);
+		begin_row(report, THREAD, false);
 		put_thread(report, thread);
 	}
-	if (kind == MODULE)
+}
+
+static void add_rows(struct report *report, enum kind kind)
+{
+	if (kind == FUNCTION)
+		add_functions(report);
+	else if (kind == THREAD)
+		add_threads(report);
+	else
 		add_modules(report);
 }
 
 static int compare_rows(const void *left, const void *right, void *order)
 {
-	return op_tally_compare(&((const struct row *)left)->sorted_by,
-				&((const struct row *)right)->sorted_by, order);
+	struct row a = *(const struct row *)left;
+	struct row b = *(const struct row *)right;
+
+	// Sorting moves the rows, so they cannot keep pointers into themselves.
+	a.sorted_by.weights = &a.totals.self.sum;
+	b.sorted_by.weights = &b.totals.self.sum;
+	return op_tally_compare(&a.sorted_by, &b.sorted_by, order);
 }
 
 static struct row make_row(const struct report *report, uint32_t id)
@@ -299,8 +315,6 @@ static void gather(struct report *report)
 		op_weight_add(&report->self_time, totals->self.sum);
 		op_map_put(&report->processes, op_sample_process(profile, sample), true);
 	}
-	op_vector_each(row, &report->functions)
-		row->sorted_by.weights = &row->totals.self.sum;
 	if (report->functions.count)
 		qsort_r(report->functions.items, report->functions.count, sizeof(struct row),
 			compare_rows, &order);
