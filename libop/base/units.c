@@ -120,3 +120,8 @@ struct op_quantity op_format_size(uint64_t size)
 	snprintf(result.text, sizeof(result.text), "%.*f %s", unit > 0, value, names[unit]);
 	return result;
 }
+
+double op_percent(uint64_t part, uint64_t whole)
+{
+	return whole ? 100.0 * (double)part / (double)whole : 0;
+}

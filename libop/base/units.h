@@ -15,6 +15,9 @@ OP_CHECK struct op_error *op_parse_duration(const char *text, uint64_t bare_unit
 // "512", "64K", "4MiB", "2G", in bytes. Every prefix is a power of 1024.
 OP_CHECK struct op_error *op_parse_size(const char *text, uint64_t *size);
 
+// 0 to 100; 0 if `whole` is 0.
+double op_percent(uint64_t part, uint64_t whole);
+
 // Returned by value, so that a result can be used as op_format_size(n).text inside a call.
 struct op_quantity {
 	char text[32];

@@ -1,6 +1,6 @@
 #include "pp/annotate/annotation.h"
 
-#include "pp/report/percent.h"
+#include "libop/base/units.h"
 
 void op_annotation_prepare(struct op_annotation *annotation)
 {

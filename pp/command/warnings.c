@@ -3,11 +3,11 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/cli/cli.h"
 #include "libop/session/layout.h"
 #include "pp/command/event_choice.h"
 #include "pp/command/range_options.h"
-#include "pp/report/percent.h"
 #include "pp/report/runtime_advice.h"
 
 enum { WARNINGS_SHOWN = 20 };

@@ -1,8 +1,8 @@
 #include "pp/gprof/convert.h"
 
 #include "libop/base/clock.h"
+#include "libop/base/units.h"
 #include "libop/gmon/writer.h"
-#include "pp/report/percent.h"
 
 enum { CHOICES_LISTED = 10 };
 // Traced time is written in hits of a microsecond, or longer ones if that would make more than

@@ -4,11 +4,11 @@
 
 #include "libop/base/intern.h"
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "pp/model/idle.h"
 #include "pp/model/selection.h"
 #include "pp/report/amount.h"
 #include "pp/report/figures.h"
-#include "pp/report/percent.h"
 
 enum { OTHER_LINES = 5 }; // the title, and a blank line and a heading for each table
 

@@ -1,6 +1,7 @@
 #include "pp/model/arcs.h"
 
-uint32_t op_arcs_add(struct op_arcs *arcs, struct op_arc arc)
+// The arc's index in `list`. A new one has no weight.
+static uint32_t find_or_add(struct op_arcs *arcs, struct op_arc arc)
 {
 	uint64_t key = op_pair(arc.caller, arc.callee);
 	uint32_t known = op_map_get(&arcs->index, key);
@@ -41,7 +42,7 @@ static void find_outermost(struct op_arcs *arcs, const struct op_call_tree *tree
 		}
 		visits[at].first_child = visits[child].next_sibling;
 		if (at) {
-			uint32_t arc = op_arcs_add(
+			uint32_t arc = find_or_add(
 				arcs, (struct op_arc){ nodes[at].function, nodes[child].function });
 
 			op_vector_extend(&on_stack, arcs->list.count);
@@ -54,7 +55,7 @@ static void find_outermost(struct op_arcs *arcs, const struct op_call_tree *tree
 
 static void add_weight(struct op_arcs *arcs, struct op_arc arc, size_t column, uint64_t weight)
 {
-	uint32_t index = op_arcs_add(arcs, arc);
+	uint32_t index = find_or_add(arcs, arc);
 
 	op_weight_add(&op_arc_weights(arcs, index)[column], weight);
 }

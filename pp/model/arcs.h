@@ -17,8 +17,6 @@ struct op_arcs {
 	struct op_map index;
 };
 
-// The arc's index in `list`. A new one has no weight.
-uint32_t op_arcs_add(struct op_arcs *arcs, struct op_arc arc);
 // Adds each sample once to every arc on its stack, however often recursion repeats the arc.
 // A column that has some of the profile's `calls` takes those instead of its stacks.
 void op_arcs_add_stacks(struct op_arcs *arcs, const struct op_call_tree *tree,

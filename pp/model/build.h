@@ -2,6 +2,8 @@
 // that describe the same thing share it. Strings are copied. Adding moves the tables' items.
 #pragma once
 
+#include <math.h>
+
 #include "libop/base/error.h"
 #include "pp/model/profile.h"
 
@@ -83,6 +85,12 @@ static inline uint64_t op_greatest_common_divisor(uint64_t a, uint64_t b)
 static inline uint64_t op_weight_times(uint64_t weight, uint64_t factor)
 {
 	return __builtin_mul_overflow(weight, factor, &weight) ? UINT64_MAX : weight;
+}
+
+// To the nearest, stopping at the largest. A long double holds every weight exactly.
+static inline uint64_t op_weight_round(long double weight)
+{
+	return weight < UINT64_MAX ? (uint64_t)roundl(weight) : UINT64_MAX;
 }
 
 void op_profile_set_property(struct op_profile *profile, const struct op_property *property);

@@ -7,6 +7,7 @@
 #include "libop/base/clock.h"
 #include "libop/base/file.h"
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/session/layout.h"
 #include "pp/model/late_names.h"
 #include "pp/model/memory_load.h"
@@ -113,7 +114,8 @@ static void add_session(const struct op_spec *spec, const char *name, op_strings
 	op_vector_push(names, op_strdup(name));
 }
 
-struct op_error *op_spec_sessions(const struct op_spec *spec, op_strings *names)
+// Appends the names of the sessions that a specification, or NULL, selects. None is an error.
+static struct op_error *session_names(const struct op_spec *spec, op_strings *names)
 {
 	if (spec && spec->sessions.count) {
 		op_vector_each(name, &spec->sessions)
@@ -147,7 +149,7 @@ static void warn_of_uncertain_names(struct op_profile *profile)
 			op_error_new("%" PRIu64 " samples (%.1f%%) have uncertain names: they "
 				     "are in generated code whose address had another name too",
 				     uncertain / profile->denominator,
-				     100.0 * (double)uncertain / (double)total));
+				     op_percent(uncertain, total)));
 }
 
 // When the earliest of the sessions starts.
@@ -188,7 +190,7 @@ struct op_error *op_profile_load(const struct op_load_options *options, struct o
 						 .profile = op_profile_new(),
 						 .late_names = op_late_names_new() };
 	op_auto(op_strings) op_strings names = { 0 };
-	struct op_error *error = op_spec_sessions(options->spec, &names);
+	struct op_error *error = session_names(options->spec, &names);
 
 	if (error)
 		return op_suggest_sessions(error, options->session_dir, "");

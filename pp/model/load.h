@@ -34,9 +34,6 @@ struct op_load_options {
 	struct op_late_names *late_names;
 };
 
-// Appends the names of the sessions that a specification, or NULL, selects. None is an error.
-OP_CHECK struct op_error *op_spec_sessions(const struct op_spec *spec, op_strings *names);
-
 // Gives a new profile, which may have no samples. Whatever is damaged is left out, and named in the
 // profile's warnings. A session that is missing or has nothing readable is an error.
 OP_CHECK struct op_error *op_profile_load(const struct op_load_options *options,

@@ -15,17 +15,12 @@ struct rescaler {
 	uint64_t given;
 };
 
-static uint64_t to_weight(long double value)
-{
-	return value < UINT64_MAX ? (uint64_t)roundl(value) : UINT64_MAX;
-}
-
 static uint64_t rescale(struct rescaler *rescaler, uint64_t value)
 {
 	uint64_t before = rescaler->given;
 
 	rescaler->exact += value;
-	rescaler->given = to_weight(rescaler->exact * rescaler->factor);
+	rescaler->given = op_weight_round(rescaler->exact * rescaler->factor);
 	return rescaler->given - before;
 }
 
@@ -71,8 +66,8 @@ static void rescale_event(struct op_profile *profile, uint32_t id, long double f
 	op_vector_each(call, &profile->calls) {
 		if (profile->contexts.items[call->context].event != id)
 			continue;
-		call->weight = to_weight(call->weight * factor);
-		call->count = to_weight(call->count * factor);
+		call->weight = op_weight_round(call->weight * factor);
+		call->count = op_weight_round(call->count * factor);
 	}
 }
 

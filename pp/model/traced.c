@@ -1,7 +1,5 @@
 #include "pp/model/traced.h"
 
-#include <math.h>
-
 #include "pp/model/build.h"
 
 uint32_t op_traced_context(struct op_profile *profile, uint32_t process)
@@ -22,12 +20,9 @@ uint32_t op_traced_context(struct op_profile *profile, uint32_t process)
 	return op_profile_add_context(profile, context);
 }
 
-// Exact for a whole factor, since a long double holds 64 bits.
 static void scale(uint64_t *value, long double factor)
 {
-	long double scaled = roundl(*value * factor);
-
-	*value = scaled < UINT64_MAX ? (uint64_t)scaled : UINT64_MAX;
+	*value = op_weight_round(*value * factor);
 }
 
 static void scale_durations(struct op_durations *durations, long double factor)

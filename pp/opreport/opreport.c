@@ -17,7 +17,6 @@
 #include "pp/report/grouped.h"
 #include "pp/report/header.h"
 #include "pp/report/memory.h"
-#include "pp/report/percent.h"
 #include "pp/report/quality.h"
 #include "pp/report/runtime_advice.h"
 #include "pp/report/text_table.h"

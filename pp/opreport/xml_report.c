@@ -3,9 +3,9 @@
 
 #include <inttypes.h>
 
+#include "libop/base/units.h"
 #include "libop/base/xml.h"
 #include "pp/opreport/xml_tables.h"
-#include "pp/report/percent.h"
 
 struct writer {
 	struct op_buffer *out;

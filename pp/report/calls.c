@@ -9,7 +9,6 @@
 #include "libop/base/file.h"
 #include "libop/base/text.h"
 #include "libop/base/units.h"
-#include "pp/report/percent.h"
 #include "pp/report/text_table.h"
 
 enum kind { FUNCTION, THREAD, MODULE, KINDS };

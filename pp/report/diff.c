@@ -3,9 +3,9 @@
 #include <math.h>
 
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "pp/report/flat.h"
 #include "pp/report/header.h"
-#include "pp/report/percent.h"
 
 enum { FIRST, SECOND, SIDES };
 

@@ -3,10 +3,10 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "libop/base/units.h"
 #include "pp/model/metrics.h"
 #include "pp/report/amount.h"
 #include "pp/report/header.h"
-#include "pp/report/percent.h"
 
 const char *op_unit_title(const struct op_event_info *event)
 {

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "pp/model/metrics.h"
 #include "pp/report/flat.h"
-#include "pp/report/percent.h"
 
 struct group_row {
 	const struct op_group *group;

@@ -5,9 +5,9 @@
 
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "pp/model/metrics.h"
 #include "pp/report/amount.h"
-#include "pp/report/percent.h"
 #include "pp/report/quality.h"
 
 static const struct {

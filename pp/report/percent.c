@@ -5,11 +5,6 @@
 
 #include "libop/base/text.h"
 
-double op_percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 static struct op_quantity format(double percent, bool with_sign)
 {
 	struct op_quantity out = { "      0" };

@@ -3,8 +3,6 @@
 
 #include "libop/base/units.h"
 
-// 0 to 100; 0 if `whole` is 0.
-double op_percent(uint64_t part, uint64_t whole);
 // Seven characters: "73.5366", " 1.3267", "100.000", "5.0e-04" or "      0".
 struct op_quantity op_format_percent(double percent);
 // The same with a sign, "+33.3090". Infinities are "+++" and "---".

@@ -4,7 +4,7 @@
 
 #include "libop/base/file.h"
 #include "libop/base/text.h"
-#include "pp/report/percent.h"
+#include "libop/base/units.h"
 
 enum { LEAST_PERCENT = 5, LEAST_SAMPLES = 20 };
 enum { UNKNOWN, CPYTHON };

@@ -1,8 +1,8 @@
 #include "pp/report/tree.h"
 
+#include "libop/base/units.h"
 #include "pp/model/function_names.h"
 #include "pp/report/figures.h"
-#include "pp/report/percent.h"
 
 enum { CHAIN_ENDS = 2 }; // the frames that stay at each end of a shortened chain
 

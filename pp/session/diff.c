@@ -5,10 +5,10 @@
 #include "libop/base/text.h"
 #include "pp/compare/comparison.h"
 #include "pp/export/folded.h"
+#include "pp/model/build.h"
 #include "pp/model/metrics.h"
 #include "pp/report/amount.h"
 #include "pp/report/figures.h"
-#include "pp/report/percent.h"
 #include "pp/session/shared.h"
 
 enum { REGRESSION_STATUS = 3 };
@@ -126,14 +126,9 @@ static struct op_error *compare(struct diff *diff)
 	return NULL;
 }
 
-static uint64_t rounded(double amount)
-{
-	return amount < 0x1p64 ? (uint64_t)round(amount) : UINT64_MAX;
-}
-
 static uint64_t amount_of(const struct diff *diff, const struct op_change *change, int side)
 {
-	return rounded(change->sides[side].weight / diff->unit);
+	return op_weight_round(change->sides[side].weight / diff->unit);
 }
 
 static const char *verdict_of(const struct op_change *change)
@@ -306,10 +301,10 @@ static void write_folded(struct diff *diff)
 		}
 	}
 	for (size_t i = 0; i < amounts.count; i += OP_SIDES)
-		op_buffer_printf(&diff->out, "%s %" PRIu64 " %" PRIu64 "\n",
-				 (const char *)op_intern_get(&stacks, i / OP_SIDES + 1),
-				 amounts.items[i],
-				 rounded((double)amounts.items[i + 1] * diff->comparison.scale));
+		op_buffer_printf(
+			&diff->out, "%s %" PRIu64 " %" PRIu64 "\n",
+			(const char *)op_intern_get(&stacks, i / OP_SIDES + 1), amounts.items[i],
+			op_weight_round((double)amounts.items[i + 1] * diff->comparison.scale));
 }
 
 static bool report_growth(const struct op_change *change, const char *name, double limit)

@@ -1,9 +1,9 @@
 // opsession stats: how large, how trustworthy and how concentrated a profile is.
 #include "libop/base/text.h"
+#include "libop/base/units.h"
 #include "libop/session/layout.h"
 #include "pp/compare/comparison.h"
 #include "pp/report/figures.h"
-#include "pp/report/percent.h"
 #include "pp/session/shared.h"
 
 static const char *format_name;

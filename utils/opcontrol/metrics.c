@@ -85,11 +85,6 @@ void opcontrol_health_as_prometheus(const struct opcontrol_health *health, struc
 	}
 }
 
-static double percent(uint64_t part, uint64_t whole)
-{
-	return whole ? 100.0 * (double)part / (double)whole : 0;
-}
-
 static void describe_daemon(const uint64_t *figures, struct op_buffer *out)
 {
 	uint64_t lost = figures[OP_FIGURE_LOST_SAMPLES];
@@ -101,11 +96,11 @@ static void describe_daemon(const uint64_t *figures, struct op_buffer *out)
 	op_buffer_printf(out, "Samples: %" PRIu64 " in %s\n", figures[OP_FIGURE_SAMPLES],
 			 op_format_duration(figures[OP_FIGURE_UPTIME]).text);
 	op_buffer_printf(out, "Lost: %" PRIu64 " samples (%.2f%%), %" PRIu64 " other records\n",
-			 lost, percent(lost, lost + figures[OP_FIGURE_SAMPLES]),
+			 lost, op_percent(lost, lost + figures[OP_FIGURE_SAMPLES]),
 			 figures[OP_FIGURE_LOST_RECORDS]);
 	op_buffer_printf(out, "Daemon CPU: %s (%.2f%% of one CPU)\n",
 			 op_format_duration(figures[OP_FIGURE_CPU_TIME]).text,
-			 percent(figures[OP_FIGURE_CPU_TIME], figures[OP_FIGURE_UPTIME]));
+			 op_percent(figures[OP_FIGURE_CPU_TIME], figures[OP_FIGURE_UPTIME]));
 	op_buffer_printf(out, "Daemon memory: %s\n",
 			 op_format_size(figures[OP_FIGURE_RESIDENT]).text);
 	if (figures[OP_FIGURE_PUSHED]) {
