@@ -239,7 +239,8 @@ def test_status_figures_are_true(shell, daemon, workloads):
     used = int(shell.run("du", "-sB1", daemon.directory / "samples/current").stdout.split()[0])
     assert now["disk_used_bytes"] == pytest.approx(used, abs=8192)
     daemon.control("--shutdown")
-    assert {name for name, value in figures(daemon).items() if value is not None} == ALWAYS
+    assert {name for name, value in figures(daemon).items()
+            if value is not None} == ALWAYS | {"version", "report"}
     assert figures(daemon)["oldest_timestamp_seconds"] == now["oldest_timestamp_seconds"]
     assert figures(daemon)["disk_used_bytes"] == pytest.approx(used, abs=8192)
     assert "choose from" in daemon.control("--status", "--format=xml", status=1).stderr

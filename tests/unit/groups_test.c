@@ -152,10 +152,10 @@ TEST(cgroups_and_processes)
 		      "  1        100.000  demo                     crunch\n");
 	expect_groups("process", false, op_csv_table,
 		      "depth,amount,percent,group,tgid,processes,threads\n"
-		      "0,7,43.75,\"sh\",\"52\",1,1\n"
-		      "0,6,37.5,\"java\",\"50\",1,2\n"
-		      "0,2,12.5,\"sh\",\"51\",1,1\n"
-		      "0,1,6.25,\"demo\",\"42\",1,1\n");
+		      "0,7,43.75,\"sh\",52,1,1\n"
+		      "0,6,37.5,\"java\",50,1,2\n"
+		      "0,2,12.5,\"sh\",51,1,1\n"
+		      "0,1,6.25,\"demo\",42,1,1\n");
 }
 
 static struct op_error *select_word(const char *word)
