@@ -97,8 +97,7 @@ static void gather(struct op_code_index *index, struct op_annotation *annotation
 	const struct op_profile *profile = annotation->profile;
 	op_auto_free uint32_t *places = op_alloc(profile->symbols.count, sizeof(*places)); // from 1
 
-	op_each_id(id, &profile->locations)
-	{
+	op_each_id(id, &profile->locations) {
 		const struct op_profile_location *location = &profile->locations.items[id];
 		const struct op_profile_symbol *symbol = &profile->symbols.items[location->symbol];
 		struct op_hot_symbol first = { .symbol = location->symbol,

@@ -122,8 +122,7 @@ void op_source_index_build(struct op_source_index *index, struct op_annotation *
 	struct builder builder = { .index = index };
 
 	index->sums.width = annotation->locations.width;
-	op_each_id(id, &annotation->profile->locations)
-	{
+	op_each_id(id, &annotation->profile->locations) {
 		if (!op_sums_is_zero(&annotation->locations, id))
 			add_location(&builder, annotation->profile, id,
 				     op_sums_row(&annotation->locations, id));

@@ -36,8 +36,7 @@ static struct op_error *make_archive(const struct op_profile *profile, char **di
 	mode_t mode = 0777;
 	struct stat status;
 
-	op_each_id(id, &profile->slices)
-	{
+	op_each_id(id, &profile->slices) {
 		op_auto_free char *path = op_strdup(profile->slices.items[id].path);
 
 		// The slice, its session, "samples" and the session directory.

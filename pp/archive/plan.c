@@ -73,8 +73,7 @@ struct op_error *op_archive_plan_sessions(struct op_archive_plan *plan)
 	op_auto(op_intern) struct op_intern sessions = { 0 };
 	op_auto(op_intern) struct op_intern names = { 0 };
 
-	op_each_id(id, &plan->profile->slices)
-	{
+	op_each_id(id, &plan->profile->slices) {
 		const char *slice = plan->profile->slices.items[id].path;
 		op_auto_free char *given = parent_of(slice);
 		op_auto_free char *session = realpath(given, NULL);
@@ -227,8 +226,7 @@ void op_archive_plan_images(struct op_archive_plan *plan, bool dependent)
 		mark_frames(profile, &profile->samples, wanted);
 		mark_frames(profile, &profile->calls, wanted);
 	}
-	op_each_id(id, &profile->images)
-	{
+	op_each_id(id, &profile->images) {
 		const struct op_image_info *image = &profile->images.items[id].info;
 
 		if (wanted[id] && image->kind != OP_IMAGE_ANONYMOUS &&

@@ -26,8 +26,7 @@ char *op_choose_events(struct op_profile *profile, const struct op_spec *spec)
 			left_out[profile->contexts.items[sample->context].event] = true;
 	}
 	profile->samples.count = kept;
-	op_each_id(id, &profile->events)
-	{
+	op_each_id(id, &profile->events) {
 		if (left_out[id])
 			op_buffer_printf(&others, "%sevent:%s", others.size ? " or " : "",
 					 profile->events.items[id].info.name);

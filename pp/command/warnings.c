@@ -75,10 +75,10 @@ void op_warn_of_recording(const struct op_profile *profile)
 		op_cli_say("warning: and %zu more like these", count - WARNINGS_SHOWN);
 	warn_of_notices(&profile->recording);
 	warn_of_loss(profile);
-	op_each_id(id,
-		   &profile->events) if (profile->samples.count && !profile->events.items[id].count)
-		op_cli_say("warning: there are no samples of %s",
-			   profile->events.items[id].info.name);
+	op_each_id(id, &profile->events)
+		if (profile->samples.count && !profile->events.items[id].count)
+			op_cli_say("warning: there are no samples of %s",
+				   profile->events.items[id].info.name);
 }
 
 struct op_error *op_no_samples(const struct op_profile *profile, const char *session_dir)

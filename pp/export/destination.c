@@ -51,8 +51,7 @@ static bool is_in_recording(const char *resolved, const char *session_dir,
 	for (size_t i = 0; i < OP_LENGTH(own); i++)
 		if (is_within(resolved, session_dir, own[i]))
 			return true;
-	op_each_id(id, &profile->slices)
-	{
+	op_each_id(id, &profile->slices) {
 		if (is_within(resolved, profile->slices.items[id].path, ".."))
 			return true;
 	}

@@ -366,7 +366,8 @@ void op_write_firefox(struct op_buffer *out, const struct op_export *export)
 	op_json_begin_object(json);
 	write_meta(&writer);
 	op_json_begin_array(op_json_key(json, "libs"));
-	op_each_id(id, &profile->images) write_library(json, &profile->images.items[id]);
+	op_each_id(id, &profile->images)
+		write_library(json, &profile->images.items[id]);
 	op_json_end_array(json);
 	write_empty_list(json, "pages");
 	write_threads(&writer);

@@ -234,8 +234,7 @@ void op_llvm_sample_write(struct op_buffer *out, const struct op_profile *profil
 		if (binary_of(profile, sample, event) == image)
 			op_weight_add(&weights[profile->nodes.items[sample->node].location],
 				      sample->weight);
-	op_each_id(id, &profile->locations)
-	{
+	op_each_id(id, &profile->locations) {
 		uint64_t samples = op_profile_amount(profile, event, weights[id]);
 
 		if (samples)

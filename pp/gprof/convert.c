@@ -19,8 +19,7 @@ static struct op_error *no_single_image(const struct op_profile *profile, const 
 	op_auto(op_buffer) struct op_buffer list = { 0 };
 	size_t count = 0;
 
-	op_each_id(id, &profile->images)
-	{
+	op_each_id(id, &profile->images) {
 		if (sampled[id] && is_binary(&profile->images.items[id]) &&
 		    count++ < CHOICES_LISTED)
 			op_buffer_printf(&list, "%slib-image:%s", list.size ? ", " : "",

@@ -154,8 +154,7 @@ static bool may_start_with_title(const struct reader *reader)
 
 	if (profile->nodes.items[first].parent)
 		return false;
-	op_each_id(id, &profile->nodes)
-	{
+	op_each_id(id, &profile->nodes) {
 		if (profile->nodes.items[id].parent == first)
 			return false;
 		others_are_deep |= profile->nodes.items[id].parent != 0;

@@ -26,8 +26,7 @@ static void find_outermost(struct op_arcs *arcs, const struct op_call_tree *tree
 	const struct op_call_node *nodes = tree->nodes.items;
 	op_auto(op_vector) OP_VECTOR(bool) on_stack = { 0 };
 
-	op_each_id(id, &tree->nodes)
-	{
+	op_each_id(id, &tree->nodes) {
 		visits[id].next_sibling = visits[nodes[id].parent].first_child;
 		visits[nodes[id].parent].first_child = id;
 	}

@@ -94,7 +94,9 @@ void op_used_contexts(const struct op_profile *profile, op_u32_vector *contexts)
 		used[sample->context] = true;
 	op_vector_each(call, &profile->calls)
 		used[call->context] = true;
-	op_each_id(id, &profile->contexts) if (used[id]) op_vector_push(contexts, id);
+	op_each_id(id, &profile->contexts)
+		if (used[id])
+			op_vector_push(contexts, id);
 }
 
 static struct op_error *choose_axis(const struct op_profile *profile, const op_u32_vector *contexts,

@@ -47,8 +47,7 @@ static uint32_t *number_paths(const struct op_profile *profile)
 	op_auto_free uint32_t *leads_to = op_alloc(profile->functions.count, sizeof(*leads_to));
 	uint32_t *paths = op_alloc(profile->nodes.count, sizeof(*paths));
 
-	op_each_id(id, &profile->functions)
-	{
+	op_each_id(id, &profile->functions) {
 		const struct op_profile_function *function = &profile->functions.items[id];
 
 		// An import may hold threads that were folded already.
@@ -60,8 +59,7 @@ static uint32_t *number_paths(const struct op_profile *profile)
 										   ROOT_PATH;
 	}
 	paths[0] = ROOT_PATH;
-	op_each_id(id, &profile->nodes)
-	{
+	op_each_id(id, &profile->nodes) {
 		const struct op_profile_node *node = &profile->nodes.items[id];
 		const struct op_profile_symbol *symbol =
 			&profile->symbols.items[profile->locations.items[node->location].symbol];
@@ -129,8 +127,7 @@ void op_idle_threads_find(struct op_idle_threads *idle, const struct op_profile 
 	uint64_t longest_of_all = 0;
 
 	op_vector_extend(&idle->is_idle, profile->threads.count);
-	op_each_id(id, &profile->threads)
-	{
+	op_each_id(id, &profile->threads) {
 		uint32_t process = profile->threads.items[id].process;
 
 		if (!profile->threads.items[id].info.tid)
@@ -139,8 +136,7 @@ void op_idle_threads_find(struct op_idle_threads *idle, const struct op_profile 
 		longest_of_all = OP_MAX(longest_of_all, lives[id].all);
 		worked[process] |= lives[id].all && !only_waited(&lives[id]);
 	}
-	op_each_id(id, &profile->threads)
-	{
+	op_each_id(id, &profile->threads) {
 		uint32_t process = profile->threads.items[id].process;
 		// A process that comes, waits and goes, as sleep(1) does, was waited for.
 		uint64_t whole = worked[process] ? longest[process] : longest_of_all;

@@ -202,8 +202,8 @@ struct op_error *op_merge_add(struct op_merge *merge, const struct op_profile *p
 		return too_large();
 
 	op_auto_free uint32_t *images = op_alloc(profile->images.count, sizeof(*images));
-	op_each_id(id, &profile->images) images[id] =
-		match_build(merge, lasting_info(&profile->images.items[id]));
+	op_each_id(id, &profile->images)
+		images[id] = match_build(merge, lasting_info(&profile->images.items[id]));
 	op_merge_copy(merge->sum, profile, images, op_weight_times(factor, rest.numerator));
 	add_properties(merge->sum, profile, !merge->added++);
 	add_facts(merge->sum, profile, weight);
@@ -229,8 +229,8 @@ static void match_names(const struct op_merge *merge, struct op_profile *result,
 		}
 		images[build->image] = id;
 	}
-	op_each_id(id, &merge->sum->images) images[id] =
-		op_profile_add_image(result, &infos.items[images[id] - 1]);
+	op_each_id(id, &merge->sum->images)
+		images[id] = op_profile_add_image(result, &infos.items[images[id] - 1]);
 }
 
 struct op_profile *op_merge_result(const struct op_merge *merge)

@@ -36,8 +36,7 @@ static struct op_event_total *total_of(struct op_totals *totals, const struct op
 
 void op_totals_add(struct op_totals *totals, const struct op_profile *profile)
 {
-	op_each_id(id, &profile->events)
-	{
+	op_each_id(id, &profile->events) {
 		const struct op_profile_event *event = &profile->events.items[id];
 		struct op_event_total *total = total_of(totals, profile, id);
 
@@ -78,8 +77,7 @@ void op_totals_normalize(struct op_totals *totals, struct op_profile *profile)
 
 	while (denominator > 1 && totals->largest * denominator > ROOM)
 		denominator /= 10;
-	op_each_id(id, &profile->events)
-	{
+	op_each_id(id, &profile->events) {
 		const struct op_event_total *total = total_of(totals, profile, id);
 		uint64_t weight = profile->events.items[id].weight;
 		long double factor =

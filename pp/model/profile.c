@@ -88,8 +88,7 @@ const char *op_application_name(const struct op_profile *profile, uint32_t proce
 void op_first_symbols(const struct op_profile *profile, op_u32_vector *symbols)
 {
 	op_vector_extend(symbols, profile->functions.count);
-	op_each_id(id, &profile->symbols)
-	{
+	op_each_id(id, &profile->symbols) {
 		const struct op_profile_symbol *symbol = &profile->symbols.items[id];
 		uint32_t *first = &symbols->items[symbol->function];
 

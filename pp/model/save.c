@@ -59,7 +59,8 @@ static void put_facts(struct saver *saver)
 	}
 	if (saver->earliest)
 		op_clock_anchor_put(out, &(struct op_clock_anchor){ FIRST_TIME, saver->earliest });
-	op_each_id(id, &profile->events) op_event_info_put(out, &profile->events.items[id].info);
+	op_each_id(id, &profile->events)
+		op_event_info_put(out, &profile->events.items[id].info);
 	op_vector_each(notice, &recording->notices)
 		op_notice_put(out, notice);
 	if (recording->measured)

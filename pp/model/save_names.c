@@ -74,7 +74,9 @@ static bool is_shadowed(struct run own, const struct spot *end)
 	     later++) {
 		if (later->symbol == later[-1].symbol)
 			continue;
-		each_spot(spot, own) if (holds(later, spot->offset)) return true;
+		each_spot(spot, own)
+			if (holds(later, spot->offset))
+				return true;
 	}
 	return false;
 }
@@ -95,8 +97,7 @@ static bool offsets_hold(const struct op_profile *profile, struct run run)
 
 	if (profile->images.items[run.first->image].process)
 		return false;
-	each_spot(spot, run)
-	{
+	each_spot(spot, run) {
 		if (!whole && (!holds(spot, spot->offset) || spot->size > UINT64_MAX - spot->start))
 			return false;
 		if (spot > run.first && spot[-1].offset == spot->offset)
@@ -114,8 +115,7 @@ static void renumber(struct run run)
 {
 	for (struct run own = { .end = run.first }; own.end < run.end;) {
 		own = spots_of_symbol(own.end, run.end);
-		each_spot(spot, own)
-		{
+		each_spot(spot, own) {
 			spot->offset = spot - run.first;
 			spot->start = own.first - run.first;
 			spot->size = own.end - own.first;
@@ -128,8 +128,7 @@ static void put_segments(const struct op_profile *profile, struct run run, struc
 	bool whole = lacks_symbols(profile, run);
 	struct op_segment_info segment = { 0 };
 
-	each_spot(spot, run)
-	{
+	each_spot(spot, run) {
 		uint64_t shift = profile->locations.items[spot->location].address - spot->offset;
 		uint64_t start = whole ? spot->offset : spot->start;
 		uint64_t size = whole ? 1 : spot->size;
@@ -214,8 +213,7 @@ static void put_image(const struct op_profile *profile, uint32_t id, struct run 
 		renumber(run);
 	}
 	op_image_info_put(&writer->info, &info);
-	each_spot(spot, run)
-	{
+	each_spot(spot, run) {
 		if (symbols && (spot == run.first || spot[-1].symbol != spot->symbol))
 			put_symbol(profile, spot, &writer->names);
 		put_place(profile, spot, &writer->names);
@@ -229,8 +227,7 @@ struct op_frame *op_save_names(const struct op_profile *profile, struct op_slice
 	struct spot *end = spots;
 
 	frames[0] = (struct op_frame){ OP_FRAME_MARKER, OP_MARKER_UNKNOWN, 0 };
-	op_each_id(id, &profile->locations)
-	{
+	op_each_id(id, &profile->locations) {
 		const struct op_profile_location *location = &profile->locations.items[id];
 		const struct op_profile_symbol *symbol = &profile->symbols.items[location->symbol];
 		uint32_t image = op_symbol_image(profile, location->symbol);
@@ -244,13 +241,13 @@ struct op_frame *op_save_names(const struct op_profile *profile, struct op_slice
 	}
 	qsort(spots, end - spots, sizeof(*spots), by_symbol);
 	struct run run = { spots, spots };
-	op_each_id(id, &profile->images)
-	{
+	op_each_id(id, &profile->images) {
 		for (run.first = run.end; run.end < end && run.end->image == id;)
 			run.end++;
 		put_image(profile, id, run, writer);
-		each_spot(spot, run) frames[spot->location] =
-			(struct op_frame){ OP_FRAME_ADDRESS, id, spot->offset };
+		each_spot(spot, run)
+			frames[spot->location] =
+				(struct op_frame){ OP_FRAME_ADDRESS, id, spot->offset };
 	}
 	return frames;
 }

@@ -115,13 +115,13 @@ static bool *match_stacks(struct op_function_names *names, const regex_t *regex)
 	op_auto_free bool *lines = op_alloc(profile->lines.count, sizeof(*lines));
 	bool *nodes = op_alloc(profile->nodes.count, sizeof(*nodes));
 
-	op_each_id(id, &profile->functions) functions[id] =
-		matches(regex, op_function_names_get(names, id, OP_NAME_SHORT)) ||
-		matches(regex, op_function_names_get(names, id, OP_NAME_LONG));
-	op_each_id(id, &profile->lines) lines[id] = functions[profile->lines.items[id].function] ||
-						    lines[profile->lines.items[id].caller];
-	op_each_id(id, &profile->nodes)
-	{
+	op_each_id(id, &profile->functions)
+		functions[id] = matches(regex, op_function_names_get(names, id, OP_NAME_SHORT)) ||
+				matches(regex, op_function_names_get(names, id, OP_NAME_LONG));
+	op_each_id(id, &profile->lines)
+		lines[id] = functions[profile->lines.items[id].function] ||
+			    lines[profile->lines.items[id].caller];
+	op_each_id(id, &profile->nodes) {
 		const struct op_profile_node *node = &profile->nodes.items[id];
 		const struct op_profile_location *place = &profile->locations.items[node->location];
 

@@ -63,8 +63,7 @@ void op_save_traced(const struct op_profile *profile, const struct op_frame *fra
 	}
 	op_vector_each(module, &profile->traced.modules)
 		op_call_module_put(dump_of(&dumps, module->process), &module->segment);
-	op_each_id(id, &profile->processes)
-	{
+	op_each_id(id, &profile->processes) {
 		op_buffer_add(&writer->calls, buffers[id].data, buffers[id].size);
 		writer->calls.failed |= buffers[id].failed;
 		op_buffer_cleanup(&buffers[id]);

@@ -181,8 +181,7 @@ static void put_header(struct writer *writer, uint32_t main_event)
 	op_vector_each(sample, &profile->samples)
 		sampled[profile->contexts.items[sample->context].event] = true;
 	// Stores name a profile by its types, so an empty one of another kind would mislead them.
-	op_each_id(id, &profile->events)
-	{
+	op_each_id(id, &profile->events) {
 		if (id != main_event &&
 		    (sampled[id] || (!metric && !op_event_metric(&profile->events.items[id].info))))
 			put_event(writer, id, false);
@@ -248,8 +247,7 @@ static void map_program_first(struct writer *writer)
 		if (counts.items[image] > counts.items[program])
 			program = image;
 	}
-	op_each_id(id, &profile->locations)
-	{
+	op_each_id(id, &profile->locations) {
 		if (op_symbol_image(profile, profile->locations.items[id].symbol) == program)
 			mapping_id(writer, &profile->locations.items[id]);
 	}

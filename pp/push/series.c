@@ -87,8 +87,7 @@ static void reword(struct op_profile *profile)
 	op_vector_each(label, &profile->labels)
 		if (op_equal(label->label.key, OP_LABEL_CLASS))
 			label->label.value = "";
-	op_each_id(id, &profile->events)
-	{
+	op_each_id(id, &profile->events) {
 		op_auto(op_buffer) struct op_buffer name = { 0 };
 
 		add_mended(&name, profile->events.items[id].info.name, type_allows);

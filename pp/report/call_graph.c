@@ -201,8 +201,9 @@ void op_call_graph_table(struct op_table *table, const struct op_profile *profil
 	op_table_add_field(table, OP_FIELD_SYMBOL, NULL, "symbol");
 	op_table_add_field(table, OP_FIELD_TEXT, NULL, "role");
 	op_table_add_field(table, OP_FIELD_NUMBER, NULL, "block");
-	op_each_id(id, &graph.blocks) if (graph.blocks.items[id].used)
-		op_vector_push(&functions, entry_of(&graph, id, own_weights(&graph, id)));
+	op_each_id(id, &graph.blocks)
+		if (graph.blocks.items[id].used)
+			op_vector_push(&functions, entry_of(&graph, id, own_weights(&graph, id)));
 	op_vector_sort(&functions, options->order.reversed ? lightest_first : heaviest_first);
 	op_vector_each(function, &functions)
 		add_block(&graph, *function);

@@ -63,9 +63,10 @@ static struct census take_census(const struct op_profile *profile)
 						       sizeof(*census.processes)) };
 	op_auto_free size_t *owners = op_alloc(profile->images.count, sizeof(*owners));
 
-	op_each_id(id, &profile->images) owners[id] = runtime_of(&profile->images.items[id]);
-	op_each_id(id, &profile->processes) census.processes[id].runtime =
-		owners[profile->processes.items[id].info.executable];
+	op_each_id(id, &profile->images)
+		owners[id] = runtime_of(&profile->images.items[id]);
+	op_each_id(id, &profile->processes)
+		census.processes[id].runtime = owners[profile->processes.items[id].info.executable];
 	op_vector_each(sample, &profile->samples) {
 		struct process_counts *process =
 			&census.processes[op_sample_process(profile, sample)];

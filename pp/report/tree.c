@@ -50,8 +50,7 @@ static void weigh(struct view *view)
 		op_auto_free struct op_call_weight *weights =
 			op_call_tree_weigh(view->tree, view->profile, view->columns, i);
 
-		op_each_id(id, &view->tree->nodes)
-		{
+		op_each_id(id, &view->tree->nodes) {
 			struct node *node = &view->nodes[id];
 
 			node->total = OP_MAX(node->total,
@@ -76,8 +75,9 @@ static void link_children(struct view *view, double threshold)
 	op_auto(op_vector) op_u32_vector order = { 0 };
 
 	op_vector_reserve(&order, 1);
-	op_each_id(id, &view->tree->nodes) if (view->nodes[id].total >= threshold)
-		op_vector_push(&order, id);
+	op_each_id(id, &view->tree->nodes)
+		if (view->nodes[id].total >= threshold)
+			op_vector_push(&order, id);
 	qsort_r(order.items, order.count, sizeof(*order.items), lightest_first, view->nodes);
 	op_vector_each(id, &order) {
 		struct node *parent = &view->nodes[view->tree->nodes.items[*id].parent];

@@ -28,8 +28,7 @@ static struct op_error *cut_slices(const struct op_profile *survey, const char *
 							    .total = survey->slices.count - 1 };
 
 	op_activity_begin(&cutting);
-	op_each_id(id, &survey->slices)
-	{
+	op_each_id(id, &survey->slices) {
 		const char *path = survey->slices.items[id].path;
 		struct op_error *error = op_cut_slice(path, survey->recording.range, session);
 

@@ -270,11 +270,10 @@ static void rename_processes(const struct diff *diff, int side)
 	struct op_profile *profile = diff->inputs[side].profile;
 	const char *const *renamed = diff->comparison.renamed;
 
-	op_each_id(id, &profile->processes) if (renamed[side] &&
-						op_equal(op_application_name(profile, id, false),
-							 renamed[side]))
-		profile->processes.items[id]
-			.info.comm = renamed[OP_BEFORE];
+	op_each_id(id, &profile->processes)
+		if (renamed[side] &&
+		    op_equal(op_application_name(profile, id, false), renamed[side]))
+			profile->processes.items[id].info.comm = renamed[OP_BEFORE];
 }
 
 static void write_folded(struct diff *diff)

@@ -34,8 +34,7 @@ static uint64_t size_of(const struct op_profile *profile)
 {
 	uint64_t size = 0;
 
-	op_each_id(id, &profile->slices)
-	{
+	op_each_id(id, &profile->slices) {
 		op_auto(op_strings) op_strings names = { 0 };
 		const char *slice = profile->slices.items[id].path;
 
@@ -71,8 +70,9 @@ static struct op_error *add_session(struct op_table *table, const char *word, co
 	OP_TRY(op_input_load(&input, (struct op_load_options){ 0 }, &profile));
 	if (profile->warnings.count)
 		op_cli_say("warning: %s", profile->warnings.items[0]);
-	op_each_id(id, &profile->events) op_buffer_printf(&events, "%s%s", id > 1 ? "," : "",
-							  profile->events.items[id].info.name);
+	op_each_id(id, &profile->events)
+		op_buffer_printf(&events, "%s%s", id > 1 ? "," : "",
+				 profile->events.items[id].info.name);
 
 	const struct op_recording *recording = &profile->recording;
 	uint64_t size = size_of(profile);

@@ -288,8 +288,7 @@ static void list_function(struct lister *lister, uint32_t function)
 
 static void find_locations(struct lister *lister)
 {
-	op_each_id(id, &lister->profile->locations)
-	{
+	op_each_id(id, &lister->profile->locations) {
 		double heat = op_annotation_heat(&lister->annotation,
 						 op_sums_row(&lister->annotation.locations, id));
 

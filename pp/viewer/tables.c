@@ -123,8 +123,7 @@ static void add_tree(struct reader *reader, const struct op_call_tree *tree)
 	tables->function_of.count = 0;
 	op_vector_extend(&tables->function_of, reader->profile->functions.count);
 	op_vector_extend(&reader->nodes, tree->nodes.count);
-	op_each_id(id, &tree->nodes)
-	{
+	op_each_id(id, &tree->nodes) {
 		const struct op_tree_site *site = op_call_tree_site(tree, id);
 		uint32_t *function = &tables->function_of.items[site->function];
 

@@ -134,11 +134,14 @@ static void check_links(const struct op_profile *profile)
 	op_vector_each(sample, &profile->samples)
 		FUZZ_CHECK(sample->context && sample->context < profile->contexts.count &&
 			   sample->node && sample->node < profile->nodes.count);
-	op_each_id(id, &profile->nodes) FUZZ_CHECK(profile->nodes.items[id].parent < id &&
-						   profile->nodes.items[id].location);
-	op_each_id(id, &profile->lines) FUZZ_CHECK(profile->lines.items[id].caller < id &&
-						   profile->lines.items[id].function);
-	op_each_id(id, &profile->symbols) FUZZ_CHECK(op_symbol_image(profile, id));
+	op_each_id(id, &profile->nodes)
+		FUZZ_CHECK(profile->nodes.items[id].parent < id &&
+			   profile->nodes.items[id].location);
+	op_each_id(id, &profile->lines)
+		FUZZ_CHECK(profile->lines.items[id].caller < id &&
+			   profile->lines.items[id].function);
+	op_each_id(id, &profile->symbols)
+		FUZZ_CHECK(op_symbol_image(profile, id));
 }
 
 static void report(const struct op_profile *profile)
