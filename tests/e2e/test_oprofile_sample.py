@@ -12,10 +12,9 @@ from xml.etree import ElementTree
 
 import pytest
 
-from harness.paths import SOURCE
 from harness.shell import Shell
 
-SAMPLE = Path(os.environ.get("OP_OPROFILE_SAMPLE", SOURCE.parent / "shared/oprofile-sample"))
+SAMPLE = Path(os.environ.get("OP_OPROFILE_SAMPLE", ""))
 if not (SAMPLE / "demo.tar.gz").exists():
     pytest.skip("needs a recording by OProfile; set OP_OPROFILE_SAMPLE", allow_module_level=True)
 COMMANDS = dict(line.split(": ", 1)
