@@ -4,6 +4,8 @@ import struct
 
 import pytest
 
+from harness.shell import wait_until
+
 
 def dump(shell, *words):
     result = shell.run("opsession", "dump", "--format=json", *words)
@@ -88,6 +90,7 @@ def test_rm_removes_only_what_is_ours(shell, recorded):
 def test_rm_spares_a_running_recording(shell):
     recorder = shell.start("operf", "sh", "-c", "echo started; cat")
     recorder.wait_for("started\n")
+    wait_until((shell.directory / "oprofile_data/samples/current").exists, "the session")
     assert "is recording" in shell.run("opsession", "rm", "current", status=1).stderr
     recorder.wait()
     shell.run("opsession", "check")
