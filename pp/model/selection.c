@@ -167,5 +167,5 @@ uint32_t op_default_event(const struct op_profile *profile)
 
 		best = OP_MIN(best, op_pair(!cpu, event));
 	}
-	return (uint32_t)best;
+	return profile->samples.count ? (uint32_t)best : 0;
 }

@@ -34,7 +34,7 @@ void op_symbol_filter_cleanup(struct op_symbol_filter *filter);
 // Keeps the samples for which op_sample_function() gives one of those that passed.
 void op_select_functions(struct op_profile *profile, const bool *passed, bool inlined);
 
-// Among the events that have samples, the first CPU event, or else the first.
+// Among the events that have samples, the first CPU event, or else the first; 0 if none has.
 uint32_t op_default_event(const struct op_profile *profile);
 
 struct op_frame_pattern {

@@ -198,3 +198,8 @@ def test_a_program_that_waited_is_told_of_wall_time(shell):
     shell.run("opexport", "-o", "cpu.pb.gz")
     shell.run("opimport", "--session-dir=imported", "cpu.pb.gz")
     assert "--wall" not in shell.run("opreport", "--session-dir=imported").stderr
+
+
+def test_a_range_with_no_samples_of_any_event(made):
+    gap = "--from=+1.1ms", "--to=+1.2ms"
+    assert "there are no samples from" in made.run("opreport", *gap, status=1).stderr
