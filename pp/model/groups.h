@@ -21,7 +21,6 @@ struct op_group_kind {
 			 struct op_group_key *key);
 	const char *detail_key; // what the detail is called, or NULL if there is none
 	bool numeric_detail; // programs get it as a number
-	unsigned load; // the OP_LOAD_ flags that `describe` needs
 	const char *label; // the key of the label that it groups by, if any
 };
 
@@ -42,7 +41,7 @@ struct op_groups {
 	struct op_intern strings;
 };
 
-// Fills a zeroed `groups`. The profile needs OP_LOAD_THREADS and the kind's own flags.
+// Fills a zeroed `groups`. The profile needs OP_LOAD_THREADS.
 void op_groups_split(struct op_groups *groups, const struct op_profile *profile,
 		     const struct op_group_kind *kind);
 void op_groups_cleanup(struct op_groups *groups);

@@ -294,7 +294,7 @@ static struct op_error *load(struct op_report_input *input, const char *const *w
 	input->inlined = inlined || tree;
 	input->keep_all_symbols = input->by_calls = call_graph;
 	if (group_kind) {
-		detail |= OP_LOAD_THREADS | group_kind->load;
+		detail |= OP_LOAD_THREADS;
 		input->merge = OP_MERGE_TGID | OP_MERGE_TID;
 		input->label = group_kind->label;
 	}
