@@ -85,12 +85,13 @@ static void plan_tracker(const struct op_perf_options *options, struct op_planne
 	set_scope(attr, options->scope);
 }
 
-static void plan_switches(const struct op_perf_options *options, struct op_planned_event *switches)
+static void plan_switches(const struct op_perf_options *options, struct op_plan *plan)
 {
-	struct perf_event_attr *attr = &switches->attr;
+	struct perf_event_attr *attr = &plan->switches.attr;
 
-	switches->name = "an event for context switches";
+	plan->switches.name = "an event for context switches";
 	*attr = op_plan_dummy_event();
+	attr->read_format = plan->tracker.attr.read_format;
 	attr->context_switch = attr->task = attr->comm = attr->comm_exec = attr->disabled = 1;
 	set_scope(attr, options->scope);
 }
@@ -258,7 +259,7 @@ struct op_error *op_plan_make(const struct op_perf_options *options, op_strings 
 				  .register_count = __builtin_popcountll(options->register_mask) };
 	plan_tracker(options, &plan->tracker);
 	if (options->wall_interval)
-		plan_switches(options, &plan->switches);
+		plan_switches(options, plan);
 	for (size_t i = 0; i < plan->event_count; i++) {
 		plan_event(options, &options->events->items[i], &plan->events[i]);
 		plan->events[i].layout.event = i;

@@ -5,6 +5,9 @@
 #include "daemon/source/plan.h"
 #include "libop/event/open.h"
 
+// The tail shares a cache line with the head, so each store to it stalls the profiled thread.
+enum { RELEASE_STEP = 4096 };
+
 struct op_error *op_ring_open(struct op_ring *ring, uint32_t cpu, size_t size, uint32_t watermark)
 {
 	struct perf_event_attr attr = op_plan_dummy_event();
@@ -55,11 +58,13 @@ static struct op_bytes record_at(struct op_ring *ring, size_t offset, size_t siz
 	return op_buffer_bytes(&ring->joined);
 }
 
-void op_ring_drain(struct op_ring *ring, void (*take)(struct op_bytes record, void *context),
-		   void *context)
+size_t op_ring_drain(struct op_ring *ring, void (*take)(struct op_bytes record, void *context),
+		     void *context)
 {
 	uint64_t head = __atomic_load_n(&ring->control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t tail = ring->control->data_tail;
+	uint64_t released = tail;
+	size_t waiting = head - tail;
 
 	while (tail != head) {
 		size_t offset = tail & (ring->size - 1);
@@ -73,6 +78,10 @@ void op_ring_drain(struct op_ring *ring, void (*take)(struct op_bytes record, vo
 			take(record_at(ring, offset, header.size), context);
 			tail += header.size;
 		}
-		__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+		if (tail == head || tail - released >= RELEASE_STEP) {
+			released = tail;
+			__atomic_store_n(&ring->control->data_tail, tail, __ATOMIC_RELEASE);
+		}
 	}
+	return waiting;
 }

@@ -22,6 +22,6 @@ OP_CHECK struct op_error *op_ring_open(struct op_ring *ring, uint32_t cpu, size_
 				       uint32_t watermark);
 void op_ring_cleanup(struct op_ring *ring);
 
-// Passes each waiting record to `take`, then gives its room back to the kernel.
-void op_ring_drain(struct op_ring *ring, void (*take)(struct op_bytes record, void *context),
-		   void *context);
+// Passes each waiting record to `take`, then gives its room back to the kernel. Gives their size.
+size_t op_ring_drain(struct op_ring *ring, void (*take)(struct op_bytes record, void *context),
+		     void *context);

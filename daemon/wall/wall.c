@@ -54,7 +54,9 @@ struct op_wall {
 	uint64_t last_census;
 	uint64_t next_account;
 	bool distrust; // records were lost since the last census
-	uint64_t lost;
+	uint64_t overflows; // times that a ring was found full
+	uint64_t lost_announced;
+	uint64_t lost_told;
 	op_u32_vector denied; // tgids, of which the user has been told of the first `told`
 	size_t told;
 };
@@ -75,7 +77,7 @@ static void take_record(struct op_bytes bytes, void *context)
 	if (!wall->enabled || !op_perf_record_parse(bytes, no_layout, NULL, &record))
 		return;
 	if (trace->type == OP_TRACE_LOST_RECORDS) {
-		wall->lost += trace->lost;
+		wall->lost_announced += trace->lost;
 		wall->distrust = true;
 	} else if (trace->tgid) {
 		op_vector_push(&wall->changes,
@@ -118,6 +120,26 @@ static int compare_changes(const void *left, const void *right)
 	return a->time != b->time ? OP_COMPARE(a->time, b->time) : OP_COMPARE(a->order, b->order);
 }
 
+// Each ring is in order, so records from one CPU need no sorting.
+static void sort_changes(struct op_wall *wall)
+{
+	for (size_t i = 1; i < wall->changes.count; i++) {
+		if (wall->changes.items[i].time < wall->changes.items[i - 1].time) {
+			op_vector_sort(&wall->changes, compare_changes);
+			return;
+		}
+	}
+}
+
+// The kernel announces a loss only with that CPU's next record, which may never come.
+static void drain(struct op_wall *wall, struct op_ring *ring)
+{
+	if (op_ring_drain(ring, take_record, wall) > ring->size - ring->size / 8) {
+		wall->overflows++;
+		wall->distrust = true;
+	}
+}
+
 // Brings the threads up to now, and gives that time. A thread's record is in its ring before the
 // thread goes on, so no record up to a time taken before draining can lack its predecessor.
 static uint64_t advance(struct op_wall *wall)
@@ -126,8 +148,8 @@ static uint64_t advance(struct op_wall *wall)
 	size_t kept = 0;
 
 	op_vector_each(lane, wall->lanes)
-		op_ring_drain(&(*lane)->channels[OP_CHANNEL_SWITCHES].ring, take_record, wall);
-	op_vector_sort(&wall->changes, compare_changes);
+		drain(wall, &(*lane)->channels[OP_CHANNEL_SWITCHES].ring);
+	sort_changes(wall);
 	op_vector_each(change, &wall->changes) {
 		if (change->time <= now) {
 			apply(wall, change);
@@ -166,6 +188,7 @@ static void look_at(struct op_wall *wall, uint32_t tid)
 		return;
 	uint64_t entered = thread->entered;
 	uint64_t switches = thread->switches;
+	uint64_t overflows = wall->overflows;
 
 	pthread_mutex_unlock(&wall->lock);
 	enum op_sleeper_result result = op_sleeper_read(&wall->reader, tid, &wall->sleeper);
@@ -175,7 +198,8 @@ static void look_at(struct op_wall *wall, uint32_t tid)
 	thread = op_wall_thread(threads, tid);
 	if (!wall->looking || !thread || result == OP_SLEEPER_AWAKE)
 		return;
-	if (thread->switches != switches || thread->entered != entered) {
+	if (thread->switches != switches || thread->entered != entered ||
+	    wall->overflows != overflows) {
 		thread->note.account.missed += threads->spacing;
 	} else if (result == OP_SLEEPER_GONE) {
 		op_wall_threads_end(threads, thread, now);
@@ -376,22 +400,32 @@ bool op_wall_end_slice(struct op_wall *wall)
 	return true;
 }
 
+static uint64_t count_lost(const struct op_wall *wall)
+{
+	uint64_t asked = 0;
+
+	op_vector_each(lane, wall->lanes)
+		asked += (*lane)->channels[OP_CHANNEL_SWITCHES].lost_when_asked;
+	return OP_MAX(asked, wall->lost_announced);
+}
+
 struct op_error *op_wall_notice(struct op_wall *wall)
 {
 	struct op_error *notice = NULL;
 
 	if (!wall)
 		return NULL;
-
 	pthread_mutex_lock(&wall->lock);
+	uint64_t lost = count_lost(wall) - wall->lost_told;
+
 	if (wall->told < wall->denied.count) {
 		notice = op_sleeper_explain_denial(wall->denied.items[wall->told++]);
-	} else if (wall->lost && !wall->looking) {
-		notice = op_error_new("%" PRIu64 " context-switch records were lost; each thread's "
-				      "wall time is whole, but some has the wrong state or no "
-				      "stack; raise --ring-size",
-				      wall->lost);
-		wall->lost = 0;
+	} else if (lost && !wall->looking) {
+		notice = op_error_new("%" PRIu64 " context-switch records were lost, so some wall "
+				      "time has the wrong state or stack, and a thread may start "
+				      "or end late; raise --ring-size",
+				      lost);
+		wall->lost_told += lost;
 	}
 	pthread_mutex_unlock(&wall->lock);
 	return notice;

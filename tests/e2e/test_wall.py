@@ -132,6 +132,37 @@ def test_lost_switches_are_counted_and_the_time_kept(shell, workloads):
     assert total(wall(shell)) >= own_times(result.stdout)["life"]
 
 
+def test_thread_whose_end_was_lost_does_not_live_on(shell, workloads):
+    relay = workloads.native("waits.c")
+    operf = shell.start("operf", "--wall", "--ring-size=16K", "sh", "-c",
+                        f"read line; {relay} relay 2000 0; echo waiting; read line")
+    operf.wait_for("Profiler started")
+    operf.signal(signal.SIGSTOP)
+    before = time.monotonic()
+    operf.send("\n")
+    operf.wait_for("waiting")
+    time.sleep(0.1)  # the shell falls asleep, after which no record announces the loss
+    operf.signal(signal.SIGCONT)
+    stopped = time.monotonic() - before
+    time.sleep(1.5)
+    operf.send("\n")
+    assert re.search(r"\d+ context-switch records were lost", operf.wait().stderr)
+    relayed = select(wall(shell), lambda stack: stack.process.startswith("waits"))
+    assert 0 < total(relayed) / 2 / SECOND < stopped + 0.7
+
+
+def test_pipeline_with_a_stopped_process(shell):
+    script = "sleep 0.2 | cat & sleep 0.1; kill -STOP $!; sleep 0.5; kill -CONT $!; wait"
+    before = time.monotonic()
+    shell.run("operf", "--wall", "sh", "-c", script, ordinary=True)
+    elapsed = time.monotonic() - before
+    lives: Counter[str] = Counter()
+    for stack, taken in wall(shell).items():
+        lives[stack.process] += taken
+    assert 0.8 <= lives["sleep"] / SECOND <= 2 * elapsed
+    assert 0.5 <= lives["cat"] / SECOND <= elapsed
+
+
 def test_daemon_follows_the_chosen_across_slices(shell, workloads, daemon):
     by_id = start_idlers(shell, workloads, 2, name="by_id")
     start_idlers(shell, workloads, 2, name="ignored")
