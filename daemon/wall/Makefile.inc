@@ -12,4 +12,5 @@ libdaemon_a_SOURCES += \
 	%D%/wall.c \
 	%D%/wall.h
 
+UNIT_TESTS += tests/unit/wall_ledger_test
 FUZZ_TARGETS += tests/fuzz/kernel_stack_fuzz

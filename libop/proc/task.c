@@ -68,14 +68,21 @@ bool op_proc_stat(pid_t tid, struct op_task_stat *stat)
 	return op_proc_read_start(tid, name, text) && op_task_stat_parse(text, stat);
 }
 
+bool op_run_delay_parse(const char *text, uint64_t *delay)
+{
+	const char *gap = strchr(text, ' ');
+
+	if (!gap || gap[1] < '0' || gap[1] > '9')
+		return false;
+	*delay = strtoull(gap, NULL, 10);
+	return true;
+}
+
 bool op_proc_run_delay(pid_t tid, uint64_t *delay)
 {
 	char text[OP_PROC_TEXT_SIZE];
-	const char *second = op_proc_read_start(tid, "schedstat", text) ? strchr(text, ' ') : NULL;
 
-	if (second)
-		*delay = strtoull(second, NULL, 10);
-	return second;
+	return op_proc_read_start(tid, "schedstat", text) && op_run_delay_parse(text, delay);
 }
 
 // The last number on the line that starts with `key`.

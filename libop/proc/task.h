@@ -39,6 +39,7 @@ static inline bool op_task_is_dead(const struct op_task_stat *stat)
 
 // How long the thread has waited for a CPU in all its life, but for a wait that still goes on.
 bool op_proc_run_delay(pid_t tid, uint64_t *delay);
+bool op_run_delay_parse(const char *text, uint64_t *delay);
 
 struct op_task_status {
 	uid_t uid; // those that its files get

@@ -19,6 +19,8 @@ static void check_usage(char *text)
 		FUZZ_CHECK(value < INT64_MAX);
 	if (op_blocked_stack_parse(text, &value, &(uint64_t){ 0 }))
 		FUZZ_CHECK(strchr(text, ' ') != strrchr(text, ' '));
+	if (op_run_delay_parse(text, &value))
+		FUZZ_CHECK(strspn(strchr(text, ' ') + 1, "0123456789"));
 	while (text) {
 		const struct op_mapping_usage *usage =
 			op_smaps_parser_feed(&parser, strsep(&text, "\n"));
@@ -66,6 +68,8 @@ void fuzz_seeds(void)
 			   "31 24 0:27 /a /p rw - cgroup none rw,perf_event\n");
 	fuzz_add_text_seed("1000-3000 rw-p 0 00:00 0 [heap]\nRss:  8 kB\nPss: 4 kB\nVmFlags: rd\n");
 	fuzz_add_text_seed("9223372036854771712\n4:memory:/a\n-1 0x7ffc10 0x4010\n");
+	fuzz_add_text_seed("202 0x7f10 0x80 0x2 0x0 0x0 0x0 0x7ffc10 0x7f4010\n");
+	fuzz_add_text_seed("1520833 96041 7\n");
 	fuzz_add_text_seed("monotonic  -5  100\nboottime 0 0\n");
 	fuzz_add_text_seed("7f00a000-7f00c000 r-xp 00002000 fe:01 1234   /lib/a b.so (deleted)");
 	fuzz_add_text_seed("7f00a000-7f00c000 rwxp 00000000 00:00 0");

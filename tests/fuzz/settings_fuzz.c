@@ -27,5 +27,6 @@ void fuzz_seeds(void)
 	fuzz_add_text_seed("# note\n\nSEPARATE=lib,thread\nIMAGE_FILTER=/bin/a\\,b,/bin/c\n");
 	fuzz_add_text_seed("PUSH=https://[::1]:4040/a\nLABELS=a=b,c=d\nPUSH_INTERVAL=1m\n"
 			   "PUSH_TENANT=team\nPUSH=http://localhost\n");
+	fuzz_add_text_seed("WALL=tgid:42,cgroup:/a.slice/b,/bin/a\\,b\nWALL_INTERVAL=10ms\n");
 	fuzz_add_text_seed("VMLINUX=none\nVMLINUX=/boot/vmlinux\nRING_SIZE=4M\nEVENTS=default");
 }
