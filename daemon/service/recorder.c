@@ -16,6 +16,7 @@
 enum { LEAST_SLICES = 8 };
 // With its line tables, DWARF takes two to three times its size in memory.
 enum { DWARF_LIMIT = 8 << 20 };
+enum { CODE_LIMIT = 1 << 20 }; // pieces of generated code, at up to 100 bytes each
 enum { LEAST_LOG_QUOTA = 256 << 20 }; // room for the segments of a few JVMs
 
 // Libraries and the kernel are always kept apart by application, so only these two matter.
@@ -113,6 +114,7 @@ struct op_error *oprofiled_recorder_open(struct oprofiled_recorder *recorder,
 		.log_quota = OP_MAX(limits.max_size, LEAST_LOG_QUOTA),
 		.adapts_rate = true,
 		.dwarf_limit = DWARF_LIMIT,
+		.limits[OP_RESOURCE_CODE] = CODE_LIMIT,
 		.producer = "oprofiled " PACKAGE_VERSION,
 		.command = OP_WHOLE_SYSTEM,
 		.separate = separation(settings),

@@ -9,7 +9,7 @@
 #include "libop/base/units.h"
 #include "libop/jit/log_format.h"
 
-enum { INDEX_LIMIT = 1 << 22 }; // entries in the three maps together
+enum { USUAL_INDEX_LIMIT = 1 << 22 }; // entries in the three maps together
 // First guesses at a record's size, which usually save a second read.
 enum { CODE_GUESS = 4096, SMALL_GUESS = 512 };
 
@@ -184,7 +184,7 @@ static bool log_next(struct op_code_source *source, struct op_code_event *event)
 	if (!reader->following)
 		reader->oversized = is_oversized(reader);
 	reader->following = false;
-	while (!reader->oversized && source->indexed <= INDEX_LIMIT && !reader->following &&
+	while (!reader->oversized && source->indexed <= source->index_limit && !reader->following &&
 	       next_record(reader, &record, &offset)) {
 		reader->following = to_event(reader, record, offset, event);
 		source->indexed = reader->method_offsets.count + reader->live_cookies.count +
@@ -276,11 +276,11 @@ static struct op_error *log_damage(struct op_code_source *source)
 		return op_error_new(
 			"%s is larger than the %s that a log may have: stopped reading it",
 			reader->name, op_format_size(OP_LOG_SIZE_LIMIT).text);
-	if (source->indexed > INDEX_LIMIT)
+	if (source->indexed > source->index_limit)
 		return op_error_new(
-			"%s passed the limit of %d methods, pieces of code and inlining "
+			"%s passed the limit of %zu methods, pieces of code and inlining "
 			"records: stopped reading it",
-			reader->name, INDEX_LIMIT);
+			reader->name, source->index_limit);
 	if (reader->full)
 		return op_error_new(
 			"%s reached its size limit or filled its disk: later code is named only if the JVM can be read",
@@ -323,6 +323,7 @@ struct op_error *op_log_open(int fd, const char *name, struct op_code_source **s
 	struct log_reader *reader = op_new(struct log_reader);
 
 	reader->source.type = &log_type;
+	reader->source.index_limit = USUAL_INDEX_LIMIT;
 	reader->name = op_strdup(name);
 	struct op_error *error = op_chunk_reader_init(&reader->chunks, fd, name, OP_FILE_LOG);
 	if (error) {

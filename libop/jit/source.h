@@ -72,6 +72,7 @@ struct op_code_source {
 	// It is an ancestor's, and counts only where the process's own sources have no code.
 	bool inherited;
 	size_t indexed; // entries in the reader's own tables, if they can outnumber its code
+	size_t index_limit; // with more of those it stops; whoever follows it may set this
 };
 
 static inline void op_code_source_free(struct op_code_source *source)

@@ -372,10 +372,13 @@ bool op_native_follows_call(const struct op_native_rules *rules, uint64_t offset
 	uint8_t code[8];
 	uint64_t address;
 
+	// The kernel reports data as executable too if a file's first segment is code.
+	if (!op_elf_offset_to_address(rules->elf, offset - 1, &address) ||
+	    !op_elf_segment_at(rules->elf, address)->executable)
+		return false;
 	// An image that was rebuilt from memory has no code to contradict it.
-	return op_elf_offset_to_address(rules->elf, offset - 1, &address) &&
-	       (op_elf_read(rules->elf, address + 1 - sizeof(code), code, sizeof(code)) !=
-			sizeof(code) ||
-		is_signal_return(rules, address + 1) ||
-		rules->cpu->ends_with_call((struct op_bytes){ code, sizeof(code) }));
+	return op_elf_read(rules->elf, address + 1 - sizeof(code), code, sizeof(code)) !=
+		       sizeof(code) ||
+	       is_signal_return(rules, address + 1) ||
+	       rules->cpu->ends_with_call((struct op_bytes){ code, sizeof(code) });
 }

@@ -5,6 +5,7 @@
 #include "libop/base/text.h"
 #include "libop/jit/log_writer.h"
 #include "libop/session/layout.h"
+#include "libop/unwind/native.h"
 #include "pp/model/load.h"
 #include "pp/model/slice_choice.h"
 #include "pp/report/header.h"
@@ -300,6 +301,49 @@ UNIT_TEST(a_flood_of_log_records_meets_the_limit)
 	assert_int_equal(notices_with("100 pieces of generated code was reached"), 1);
 }
 
+UNIT_TEST(a_log_is_indexed_no_further_than_the_limit_of_code)
+{
+	struct op_log_writer *log =
+		op_log_writer_open(&(struct op_log_options){ .directory = run.directory });
+	op_auto(op_buffer) struct op_buffer chunk = { 0 };
+
+	run.limits[OP_RESOURCE_CODE] = 100;
+	op_log_chunk_begin(&chunk);
+	for (uint64_t id = 1; id < 200; id++)
+		op_method_put(&chunk, &(struct op_method){ .id = id, .name = "flood" });
+	assert_true(op_log_write_chunk(log, &chunk));
+	sample(getpid(), 0, 2);
+	play();
+	op_log_writer_free(log);
+	assert_int_equal(notices_with("passed the limit of 100 methods"), 1);
+}
+
+static __attribute__((noinline)) uintptr_t return_address(void)
+{
+	return (uintptr_t)__builtin_return_address(0);
+}
+
+UNIT_TEST(data_that_reads_like_a_call_makes_no_caller)
+{
+	static volatile uint8_t call_on_either_cpu[] = { 0, 0, 0, 0xe8, 1, 0, 0, 0x94, 0 };
+	op_auto(op_elf) struct op_elf *elf = NULL;
+	uint64_t fetch_address;
+	uint64_t offset;
+
+	assert_ok(op_elf_open("/proc/self/exe", &elf));
+	assert_true(op_elf_offset_to_address(
+		elf, (uintptr_t)fetch - run.program.start + run.program.offset, &fetch_address));
+	uint64_t bias = (uintptr_t)fetch - fetch_address;
+	struct op_native_rules *rules = op_native_rules_new(OP_HOST_CPU, elf);
+
+	assert_true(
+		op_elf_address_to_offset(elf, (uintptr_t)&call_on_either_cpu[8] - bias, &offset));
+	assert_false(op_native_follows_call(rules, offset));
+	assert_true(op_elf_address_to_offset(elf, return_address() - bias, &offset));
+	assert_true(op_native_follows_call(rules, offset));
+	op_native_rules_free(rules);
+}
+
 UNIT_TEST(logs_and_open_images_meet_their_limits)
 {
 	struct op_log_options where = { .directory = run.directory };
@@ -458,6 +502,8 @@ int main(void)
 		CASE(a_flood_of_processes_spares_other_users),
 		CASE(a_flood_of_mappings_spares_a_larger_process_of_another_user),
 		CASE(a_flood_of_log_records_meets_the_limit),
+		CASE(a_log_is_indexed_no_further_than_the_limit_of_code),
+		CASE(data_that_reads_like_a_call_makes_no_caller),
 		CASE(logs_and_open_images_meet_their_limits),
 		CASE(a_flood_of_notices_hides_no_other_kind),
 		CASE(loss_and_throttling_reach_the_report),
