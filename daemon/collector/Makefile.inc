@@ -28,6 +28,8 @@ libdaemon_a_SOURCES += \
 	%D%/kernel_frames.h \
 	%D%/log_quota.c \
 	%D%/log_quota.h \
+	%D%/mappings.c \
+	%D%/mappings.h \
 	%D%/memory_news.c \
 	%D%/memory_news.h \
 	%D%/naming.c \

@@ -10,11 +10,11 @@
 #include "daemon/collector/jit_discovery.h"
 #include "daemon/collector/jvm.h"
 #include "daemon/collector/jvm_events.h"
+#include "daemon/collector/mappings.h"
 #include "daemon/collector/memory_news.h"
 #include "daemon/collector/sites.h"
 #include "daemon/collector/wall_time.h"
 #include "libop/base/clock.h"
-#include "libop/base/file.h"
 #include "libop/base/text.h"
 
 // Tearing down a large process takes a while after its exit is reported, and is sampled.
@@ -94,91 +94,13 @@ static struct op_process *install(struct op_tracker *tracker, struct op_process 
 	return process;
 }
 
-static void add_mapping(struct op_tracker *tracker, struct op_process *process,
-			const struct op_mapping *mapping, bool fresh)
+static void account(struct op_tracker *tracker, const struct op_process *process,
+		    struct op_mapping_tally tally)
 {
-	struct op_collector_context *context = tracker->context;
-	uint64_t end = mapping->start + mapping->size;
-
-	tracker->growth++;
-	if (op_jit_discover_mapping(context, process, mapping)) {
-		// An agent maps its log again to wake us when its process is about to exit.
+	tracker->growth += tally.count;
+	// An agent maps its log again to wake us when its process is about to exit.
+	if (tally.has_log)
 		op_map_put(&tracker->waiting, process->id.tgid, 1);
-		return;
-	}
-	struct op_image_user user =
-		op_process_as_user(process, mapping->start, mapping->size, mapping->offset);
-	struct op_image *image = op_images_get(context->images, mapping, &user, fresh);
-	bool anonymous = image->info.kind == OP_IMAGE_ANONYMOUS;
-	bool replaces = false;
-
-	if (anonymous && !process->generates_since)
-		process->generates_since = op_now();
-	// Anonymous memory that grows, as a code cache does, changes nothing that we have learnt.
-	for (struct op_range *old = op_ranges_overlap(&process->mappings, mapping->start, end); old;
-	     old = old->end < end ? op_ranges_overlap(&process->mappings, old->end, end) : NULL)
-		replaces |= !anonymous || op_mapped_of(old)->image->info.kind != OP_IMAGE_ANONYMOUS;
-	if (replaces) {
-		op_backlog_retry(context, process, true);
-		op_sites_forget(process);
-	}
-	// After an exec the kernel maps the program first.
-	if (fresh && !process->executable && image->info.kind == OP_IMAGE_FILE) {
-		process->executable = op_image_hold(image);
-		op_output_rename(&context->outputs, process, NULL);
-		op_news_of_whole_process(&context->slice, process);
-	}
-	uint64_t offset = image->info.kind == OP_IMAGE_FILE ? mapping->offset : 0;
-	op_process_map(
-		process, mapping->start, end,
-		(struct op_mapped){ image, .bias = anonymous ? 0 : mapping->start - offset });
-	if (process->mappings.count >= OP_MAPPING_LIMIT)
-		op_slice_notice(
-			&context->slice, process->id.tgid, "mappings",
-			op_error_new("process %u reached the limit of %d executable mappings, "
-				     "so some of its samples may lack names",
-				     process->id.tgid, OP_MAPPING_LIMIT));
-}
-
-struct scan {
-	struct op_tracker *tracker;
-	struct op_process *process;
-	const char *executable;
-};
-
-static void add_scanned(void *argument, const struct op_mapping *mapping)
-{
-	const struct scan *scan = argument;
-	struct op_process *process = scan->process;
-	const struct op_range *known = op_ranges_find(&process->mappings, mapping->start);
-
-	if (known && known->end == mapping->start + mapping->size &&
-	    op_mapped_of(known)->image->info.inode == mapping->inode)
-		return;
-	add_mapping(scan->tracker, process, mapping, false);
-	known = op_ranges_find(&process->mappings, mapping->start);
-	if (known && !process->executable && op_equal(mapping->path, scan->executable))
-		process->executable = op_image_hold(op_mapped_of(known)->image);
-}
-
-static char *executable_of(const struct op_process *process)
-{
-	return op_read_link(AT_FDCWD, op_proc_path((pid_t)process->running_tid, "exe").text);
-}
-
-static void scan_mappings(struct op_tracker *tracker, struct op_process *process)
-{
-	op_auto_free char *executable = executable_of(process);
-	struct scan scan = { tracker, process, executable ? executable : "" };
-
-	process->scanned = op_now();
-	process->stale = false;
-	if (process->mappings.count >= OP_MAPPING_LIMIT) {
-		op_backlog_retry(tracker->context, process, true);
-		op_sites_forget(process);
-		op_process_unmap_all(process);
-	}
-	op_error_free(op_proc_each_mapping((pid_t)process->running_tid, add_scanned, &scan));
 }
 
 static struct op_process *adopt(struct op_tracker *tracker, struct op_process_id id)
@@ -194,7 +116,7 @@ static struct op_process *adopt(struct op_tracker *tracker, struct op_process_id
 		if (*tid != id.tgid || stat.state != 'Z')
 			op_process_add_thread(process, *tid, 0, "");
 	if (process->running_threads)
-		scan_mappings(tracker, process);
+		account(tracker, process, op_mappings_scan(tracker->context, process));
 	else if (id.tgid)
 		process->ended = op_now();
 	op_news_of_whole_process(&tracker->context->slice, process);
@@ -296,7 +218,7 @@ static void handle_exit(struct op_tracker *tracker, const struct op_trace *trace
 // After lost records, or for a sample in no mapping: /proc says what we missed.
 static struct op_process *repair(struct op_tracker *tracker, struct op_process *process)
 {
-	op_auto_free char *link = executable_of(process);
+	op_auto_free char *link = op_mappings_executable(process);
 
 	if (!link) {
 		process->scanned = op_now();
@@ -307,7 +229,7 @@ static struct op_process *repair(struct op_tracker *tracker, struct op_process *
 	    !op_equal(path, process->executable->info.path))
 		return adopt(tracker, (struct op_process_id){ process->id.start, process->id.tgid,
 							      process->id.execs + 1 });
-	scan_mappings(tracker, process);
+	account(tracker, process, op_mappings_scan(tracker->context, process));
 	return process;
 }
 
@@ -360,8 +282,9 @@ static void handle_mapping(struct op_tracker *tracker, const struct op_trace *tr
 {
 	op_slice_trace(&tracker->context->slice, "record", "process %u maps %s at %#llx",
 		       trace->tgid, trace->mapping.path, (unsigned long long)trace->mapping.start);
-	add_mapping(tracker, find_or_adopt(tracker, trace->tgid, trace->time), &trace->mapping,
-		    true);
+	struct op_process *process = find_or_adopt(tracker, trace->tgid, trace->time);
+
+	account(tracker, process, op_mappings_add(tracker->context, process, &trace->mapping));
 }
 
 static void evict(void *argument, struct op_process *process)
