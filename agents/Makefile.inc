@@ -26,6 +26,8 @@ libjprof_la_SOURCES = \
 	%D%/jprof/code_events.h \
 	%D%/jprof/frames.c \
 	%D%/jprof/frames.h \
+	%D%/jprof/gate.c \
+	%D%/jprof/gate.h \
 	%D%/jprof/jvmpi.c \
 	%D%/jprof/jvmpi_interface.h \
 	%D%/jprof/jvmpi_methods.c \

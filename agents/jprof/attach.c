@@ -10,6 +10,7 @@
 
 #include "agents/jprof/agent.h"
 #include "agents/jprof/frames.h"
+#include "agents/jprof/gate.h"
 #include "agents/jprof/replay.h"
 #include "agents/jprof/sampling.h"
 #include "agents/jprof/threads.h"
@@ -25,9 +26,13 @@ static struct {
 	char directory[PATH_MAX];
 } life = { .lock = PTHREAD_MUTEX_INITIALIZER, .ended = PTHREAD_COND_INITIALIZER };
 
+// The watcher may hold the lock and wait for a garbage collector that the dying JVM has stopped.
 void jprof_attach_forbid(void)
 {
-	pthread_mutex_lock(&life.lock);
+	enum { PATIENCE_SECONDS = 10 };
+
+	if (!jprof_lock_within(&life.lock, PATIENCE_SECONDS))
+		return;
 	life.dying = true;
 	pthread_cond_broadcast(&life.ended);
 	pthread_mutex_unlock(&life.lock);

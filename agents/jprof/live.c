@@ -1,9 +1,8 @@
 #include "agents/jprof/live.h"
 
-#include <pthread.h>
-
 #include "agents/jprof/agent.h"
 #include "agents/jprof/frames.h"
+#include "agents/jprof/gate.h"
 #include "agents/jprof/threads.h"
 #include "libop/base/clock.h"
 
@@ -17,7 +16,7 @@ struct object {
 	struct op_buffer record;
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static struct jprof_gate gate = { .mutex = PTHREAD_MUTEX_INITIALIZER };
 static struct {
 	struct object *objects; // NULL while off
 	size_t count;
@@ -28,21 +27,35 @@ static struct {
 } live;
 static struct jprof_methods methods = { .last_id = JPROF_LIVE_METHODS_BASE };
 
-void jprof_live_start(uint64_t interval)
-{
-	pthread_mutex_lock(&lock);
-	live.objects = calloc(OBJECT_LIMIT, sizeof(*live.objects));
-	live.threshold = interval;
-	live.seed = op_now();
-	op_log_chunk_begin(&live.chunk);
-	pthread_mutex_unlock(&lock);
-}
-
 static void release(JNIEnv *jni, struct object *object)
 {
 	(*jni)->DeleteWeakGlobalRef(jni, object->reference);
 	live.records_size -= object->record.capacity;
 	op_buffer_cleanup(&object->record);
+}
+
+static void forget_all(JNIEnv *jni)
+{
+	while (live.count)
+		release(jni, &live.objects[--live.count]);
+	free(live.objects);
+	op_buffer_cleanup(&live.chunk);
+	memset(&live, 0, sizeof(live));
+	jprof_methods_forget(&methods);
+}
+
+bool jprof_live_start(JNIEnv *jni, uint64_t interval)
+{
+	if (!jprof_gate_enter(&gate))
+		return false;
+	forget_all(jni); // the last recording may have found the gate stuck
+	live.objects = calloc(OBJECT_LIMIT, sizeof(*live.objects));
+	live.threshold = interval;
+	live.seed = op_now();
+	op_log_chunk_begin(&live.chunk);
+	bool started = live.objects;
+	jprof_gate_leave(&gate);
+	return started;
 }
 
 // Drops the dead, and thins the rest to the threshold.
@@ -96,10 +109,11 @@ static bool keep(JNIEnv *jni, jthread thread, jobject sampled, const struct jpro
 
 void jprof_live_add(JNIEnv *jni, jthread thread, jobject object, const struct jprof_sample *sample)
 {
-	pthread_mutex_lock(&lock);
-	if (!live.objects || !keep(jni, thread, object, sample))
+	if (!jprof_gate_enter(&gate))
+		return jprof_samples_count_dropped(1);
+	if (live.objects && !keep(jni, thread, object, sample))
 		jprof_samples_count_dropped(1);
-	pthread_mutex_unlock(&lock);
+	jprof_gate_leave(&gate);
 }
 
 // NOLINTBEGIN(readability-non-const-parameter): JVMTI fixes the signature.
@@ -156,7 +170,9 @@ void jprof_live_finish(jvmtiEnv *jvmti, JNIEnv *jni, bool dying)
 {
 	struct op_log_writer *log = jprof_log();
 
-	pthread_mutex_lock(&lock);
+	// The table cannot even be counted then, but the loss must show.
+	if (!jprof_gate_enter(&gate))
+		return jprof_samples_count_dropped(1);
 	if (log && live.count) {
 		if (!can_collect(dying) || (*jvmti)->ForceGarbageCollection(jvmti))
 			weigh_by_walking(jvmti);
@@ -167,11 +183,6 @@ void jprof_live_finish(jvmtiEnv *jvmti, JNIEnv *jni, bool dying)
 		if (!op_log_write_chunk(log, &live.chunk))
 			jprof_samples_count_dropped(live.count);
 	}
-	while (live.count)
-		release(jni, &live.objects[--live.count]);
-	free(live.objects);
-	op_buffer_cleanup(&live.chunk);
-	memset(&live, 0, sizeof(live));
-	jprof_methods_forget(&methods);
-	pthread_mutex_unlock(&lock);
+	forget_all(jni);
+	jprof_gate_leave(&gate);
 }

@@ -52,7 +52,8 @@ static bool apply_interval(const struct interval_option *option, const char *tex
 			return true;
 		}
 	}
-	jprof_say("ignoring '%.200s'; the interval must be from %s", text, option->range);
+	jprof_say("ignoring '%.200s'; give a whole number and a unit, from %s", text,
+		  option->range);
 	return true;
 }
 
@@ -75,7 +76,7 @@ static void apply(struct jprof_options *options, const char *option)
 		jprof_say("version " PACKAGE_VERSION);
 	} else if (*option && !op_equal(option, "debug")) {
 		jprof_say("ignoring '%.200s'; the options are dir=DIRECTORY, code=yes|no, "
-			  "alloc[=BYTES], live and lock[=TIME]",
+			  "alloc[=SIZE], live and lock[=DURATION]",
 			  option);
 	}
 }

@@ -1,23 +1,24 @@
 #include "agents/jprof/samples.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "agents/jprof/agent.h"
+#include "agents/jprof/gate.h"
 #include "libop/base/clock.h"
 #include "libop/base/hash.h"
 #include "libop/session/samples.h"
 
-// The lock is held until the chunk is written, so that a method's record precedes its uses.
+// The gate is held until the chunk is written, so that a method's record precedes its uses.
 static struct {
-	pthread_mutex_t lock;
+	struct jprof_gate gate;
 	const struct op_log_writer *log; // the one that `methods` is about
 	uint32_t segment; // of that log
 	struct jprof_methods methods;
 	struct op_buffer chunk;
-} logged = { .lock = PTHREAD_MUTEX_INITIALIZER, .methods.last_id = JPROF_SAMPLED_METHODS_BASE };
+} logged = { .gate.mutex = PTHREAD_MUTEX_INITIALIZER,
+	     .methods.last_id = JPROF_SAMPLED_METHODS_BASE };
 
 static atomic_uint_fast64_t dropped;
 
@@ -31,6 +32,11 @@ uint64_t jprof_thin(uint64_t weight, uint64_t threshold, uint64_t seed)
 void jprof_samples_count_dropped(uint64_t count)
 {
 	dropped += count;
+}
+
+void jprof_samples_forget_dropped(void)
+{
+	dropped = 0;
 }
 
 void jprof_samples_log_dropped(void)
@@ -117,7 +123,8 @@ void jprof_sample_log(const struct jprof_sample *sample)
 
 	if (!log)
 		return;
-	pthread_mutex_lock(&logged.lock);
+	if (!jprof_gate_enter(&logged.gate))
+		return jprof_samples_count_dropped(1);
 	uint32_t segment = op_log_writer_segment(log);
 	if (logged.log != log || logged.segment != segment)
 		jprof_methods_forget(&logged.methods);
@@ -129,5 +136,5 @@ void jprof_sample_log(const struct jprof_sample *sample)
 		jprof_methods_forget(&logged.methods);
 		dropped++;
 	}
-	pthread_mutex_unlock(&logged.lock);
+	jprof_gate_leave(&logged.gate);
 }

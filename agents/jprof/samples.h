@@ -34,5 +34,7 @@ bool jprof_sample_put(const struct jprof_sample *sample, const char *thread_name
 void jprof_sample_log(const struct jprof_sample *sample);
 
 void jprof_samples_count_dropped(uint64_t count);
+// Threads that were in a callback when a recording ended must not add to the next one's count.
+void jprof_samples_forget_dropped(void);
 // Logs the count of those that were dropped since it was last logged.
 void jprof_samples_log_dropped(void);

@@ -61,7 +61,7 @@ static bool open_environment(void)
 }
 
 // An older JVM ignores the capability, and its table of functions lacks the one for the interval.
-static bool start_allocations(uint64_t interval, bool live)
+static bool start_allocations(JNIEnv *jni, uint64_t interval, bool live)
 {
 	enum { FIRST_VERSION = 11 };
 	jint version = 0;
@@ -70,11 +70,10 @@ static bool start_allocations(uint64_t interval, bool live)
 	if ((version & JVMTI_VERSION_MASK_MAJOR) >> JVMTI_VERSION_SHIFT_MAJOR < FIRST_VERSION ||
 	    (*sampler)->AddCapabilities(sampler, &allocations))
 		return false;
-	if (live)
-		jprof_live_start(interval);
 	keeps_live = live;
 	alloc_interval = interval;
-	return !(*sampler)->SetHeapSamplingInterval(sampler, (jint)interval) &&
+	return (!live || jprof_live_start(jni, interval)) &&
+	       !(*sampler)->SetHeapSamplingInterval(sampler, (jint)interval) &&
 	       !(*sampler)->SetEventNotificationMode(sampler, JVMTI_ENABLE,
 						     JVMTI_EVENT_SAMPLED_OBJECT_ALLOC, NULL);
 }
@@ -100,6 +99,7 @@ void jprof_sampling_start(JNIEnv *jni, const struct jprof_options *options)
 		return;
 	if ((*jni)->PushLocalFrame(jni, LOCAL_REFERENCES))
 		return (*jni)->ExceptionClear(jni);
+	jprof_samples_forget_dropped();
 	bool is_open = open_environment();
 	if (time) {
 		announce(OP_SAMPLING_LOCK, time, OP_LOG_SAMPLING_ON);
@@ -109,7 +109,7 @@ void jprof_sampling_start(JNIEnv *jni, const struct jprof_options *options)
 	}
 	if (bytes) {
 		announce(kind, bytes, OP_LOG_SAMPLING_ON);
-		if (!is_open || !start_allocations(bytes, options->live))
+		if (!is_open || !start_allocations(jni, bytes, options->live))
 			announce(kind, bytes, OP_LOG_SAMPLING_REFUSED);
 	}
 	(*jni)->PopLocalFrame(jni, NULL);

@@ -1,9 +1,9 @@
 #include "daemon/collector/jvm_events.h"
 
-#include <ctype.h>
-
 #include "libop/base/clock.h"
 #include "libop/base/text.h"
+#include "libop/image/demangle.h"
+#include "libop/image/java.h"
 
 // Clear of the kernel's events, and of the one for wall time.
 enum { FIRST_EVENT_ID = OP_EVENT_LIMIT + 2, NAME_LIMIT = 1024 };
@@ -56,38 +56,16 @@ void op_jvm_events_begin_slice(struct op_collector_context *context)
 			describe_event(context, kind, context->options->sampling.intervals[kind]);
 }
 
-static const char *primitive_name(char letter)
-{
-	static const char *const names[] = { "Bbyte", "Cchar", "Ddouble", "Ffloat",
-					     "Iint",  "Jlong", "Sshort",  "Zboolean" };
-
-	for (size_t i = 0; i < OP_LENGTH(names); i++)
-		if (*names[i] == letter)
-			return names[i] + 1;
-	return NULL;
-}
-
-// "[[Ljava/util/Map$Entry;" becomes "java.util.Map$Entry[][]". Lambdas and hidden classes lose the
-// counter and the address that change from run to run.
+// As reports spell the classes of methods.
 static void spell_class(struct op_buffer *out, const char *signature)
 {
-	size_t dimensions = strspn(signature, "[");
-	const char *element = signature + dimensions;
+	op_auto_free char *bounded = op_strndup(signature, NAME_LIMIT);
+	op_auto_free char *stable = op_java_normalize(bounded);
 
-	if (*element == 'L') {
-		op_auto_free char *name =
-			op_strndup(element + 1, OP_MIN(strcspn(element + 1, ".;"), NAME_LIMIT));
-		char *lambda = strstr(name, "$$Lambda");
-
-		if (lambda)
-			lambda[strlen("$$Lambda")] = '\0';
-		for (const char *at = name; *at && !(*at == '/' && isdigit((uint8_t)at[1])); at++)
-			op_buffer_add(out, *at == '/' ? "." : at, 1);
-	} else {
-		op_buffer_text(out, primitive_name(*element) ?: "unknown");
-	}
-	for (size_t i = 0; i < OP_MIN(dimensions, UINT8_MAX); i++)
-		op_buffer_text(out, "[]");
+	if (op_java_demangle_type(stable, out))
+		return;
+	op_buffer_clear(out);
+	op_buffer_text(out, stable);
 }
 
 static void read_stack(const struct op_log_record *record, struct op_method_copier methods,
@@ -187,7 +165,8 @@ void op_jvm_events_handle(struct op_collector_context *context, struct op_proces
 	context->slice.progress.lost_samples += OP_MIN(record->amount, UINT32_MAX);
 	op_slice_notice(&context->slice, process->id.tgid, "jvm-events",
 			op_error_new("the agent in process %u dropped samples, so its totals of "
-				     "allocations or locks are too low; give a longer interval",
+				     "allocations or locks are too low; give a longer interval, "
+				     "and suspend no threads",
 				     process->id.tgid));
 }
 

@@ -40,6 +40,13 @@ static const char *put_type(const char *at, struct op_buffer *out)
 	return at;
 }
 
+bool op_java_demangle_type(const char *signature, struct op_buffer *out)
+{
+	const char *rest = put_type(signature, out);
+
+	return rest && !*rest;
+}
+
 static const char *put_parameters(const char *at, struct op_buffer *out)
 {
 	op_buffer_text(out, "(");

@@ -1,4 +1,5 @@
 """Reads opexport's folded stacks, and judges them against a program's known call chains."""
+import json
 import re
 from collections import Counter
 from typing import Callable, Iterable, Mapping, NamedTuple, Sequence
@@ -29,6 +30,12 @@ def folded(shell: Shell, *words: Word, ordinary: bool = False) -> Counter[Stack]
         process, thread, *frames = names.split(";")
         stacks[Stack(process, thread, tuple(frames))] += int(count)
     return stacks
+
+
+def by_class(shell: Shell, *words: Word) -> dict[str, int]:
+    """The amount of an event for each Java class."""
+    report = json.loads(shell.run("opreport", "--format=json", "--by=class", *words).stdout)
+    return {row["group"]: row["figures"][0]["amount"] for row in report["rows"] if not row["depth"]}
 
 
 def of_thread(stacks: Counter[Stack], name: str) -> Counter[Stack]:
