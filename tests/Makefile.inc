@@ -15,7 +15,7 @@ endif
 PYTHON = /usr/bin/python3
 TEST_ENVIRONMENT = OP_BUILD_DIR='$(abs_builddir)' PYTHONDONTWRITEBYTECODE=1
 
-.PHONY: test-programs bench
+.PHONY: test-programs bench freeze
 # `all` runs a make of its own, which must end before anything else compiles the same files.
 test-programs: all
 	$(MAKE) $(AM_MAKEFLAGS) $(check_PROGRAMS)
@@ -27,6 +27,9 @@ bench: all
 	$(MAKE) $(AM_MAKEFLAGS) %D%/bench/synthetic_samples %D%/bench/synthetic_slice \
 		%D%/bench/synthetic_store
 	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m bench $(BENCH)
+
+freeze: all
+	cd $(srcdir)/%D% && $(TEST_ENVIRONMENT) $(PYTHON) -m formats
 
 .PHONY: print-lint-flags
 print-lint-flags:
