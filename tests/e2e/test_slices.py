@@ -96,6 +96,12 @@ def cramped(shell, scratch):
     shell.run("umount", "--lazy", disk)
 
 
+def fill_disk(filler):
+    with pytest.raises(OSError) as failure, filler.open("ab") as file:
+        file.write(bytes(16 << 20))
+    assert failure.value.errno == errno.ENOSPC
+
+
 def test_a_full_disk_leaves_a_gap_and_harms_nothing(shell, cramped, workloads, any_jdk):
     classes = workloads.java("SelfTimed.java")
     program = workloads.native("self_timed.c")
@@ -109,12 +115,12 @@ def test_a_full_disk_leaves_a_gap_and_harms_nothing(shell, cramped, workloads, a
     assert before > 20
 
     filler = cramped.directory.parent / "filler"
-    with pytest.raises(OSError) as failure:
-        filler.write_bytes(bytes(16 << 20))
-    assert failure.value.errno == errno.ENOSPC
-    assert "finished" in jvm.wait().stdout
+    fill_disk(filler)
+    # The JVM must still be running, because the removal of its log makes room.
     wait_until(lambda: "nothing is being recorded" in cramped.control("--dump", status=None).stderr
                or time.sleep(0.2), "the daemon to notice")
+    fill_disk(filler)  # the daemon has given back its reserve
+    assert "finished" in jvm.wait().stdout
     report = cramped.report()
     assert report.samples("SelfTimed", image) >= before
     assert "broke off" in report.warnings and "No space left" in report.warnings
