@@ -38,6 +38,7 @@ bool op_frame_index_open(struct op_frame_index *index, const struct op_elf *elf)
 void op_frame_index_cleanup(struct op_frame_index *index)
 {
 	op_buffer_cleanup(&index->bytes);
+	op_buffer_cleanup(&index->shared);
 	index->count = 0;
 }
 
@@ -70,8 +71,19 @@ static uint32_t read_entry(const struct op_elf *elf, uint64_t address, struct op
 	return link;
 }
 
-void op_frame_index_read(const struct op_frame_index *index, const struct op_cpu *cpu,
-			 uint64_t address, struct op_eh_frame *piece)
+static bool read_shared(struct op_frame_index *index, uint64_t address)
+{
+	if (!index->shared.size || address != index->shared_address) {
+		index->shared_address = address;
+		op_buffer_clear(&index->shared);
+		if (read_entry(index->elf, address, &index->shared))
+			op_buffer_clear(&index->shared);
+	}
+	return index->shared.size;
+}
+
+void op_frame_index_read(struct op_frame_index *index, const struct op_cpu *cpu, uint64_t address,
+			 struct op_eh_frame *piece)
 {
 	op_auto(op_buffer) struct op_buffer function = { 0 };
 	op_auto(op_buffer) struct op_buffer table = { 0 };
@@ -89,13 +101,13 @@ void op_frame_index_read(const struct op_frame_index *index, const struct op_cpu
 		return;
 	uint64_t place = cell(index, low - 1, 1);
 	uint32_t link = read_entry(index->elf, place, &function);
-	if (!link || !function.size || read_entry(index->elf, place + LENGTH_SIZE - link, &table) ||
-	    !table.size)
+	if (!link || !function.size || !read_shared(index, place + LENGTH_SIZE - link))
 		return;
 	// The function's entry keeps its address, to which its fields are relative.
-	uint32_t shared_size = table.size;
+	uint32_t shared_size = index->shared.size;
 	link = shared_size + LENGTH_SIZE;
 	memcpy(function.data + LENGTH_SIZE, &link, sizeof(link));
+	op_buffer_add(&table, index->shared.data, shared_size);
 	op_buffer_add(&table, function.data, function.size);
 	op_eh_frame_open(piece, cpu, op_buffer_bytes(&table), place - shared_size);
 }

@@ -11,11 +11,13 @@ struct op_frame_index {
 	struct op_buffer bytes; // of .eh_frame_hdr
 	uint64_t address; // of the same
 	uint32_t count;
+	struct op_buffer shared; // the last entry read of those that functions share
+	uint64_t shared_address;
 };
 
 // False if the image has no index of the usual form. The image must outlive the index.
 bool op_frame_index_open(struct op_frame_index *index, const struct op_elf *elf);
 // Opens the description of the last function that starts at or before `address`, if it is whole.
-void op_frame_index_read(const struct op_frame_index *index, const struct op_cpu *cpu,
-			 uint64_t address, struct op_eh_frame *piece);
+void op_frame_index_read(struct op_frame_index *index, const struct op_cpu *cpu, uint64_t address,
+			 struct op_eh_frame *piece);
 void op_frame_index_cleanup(struct op_frame_index *index);

@@ -6,6 +6,7 @@
 
 #include "libop/base/intern.h"
 #include "libop/base/map.h"
+#include "libop/base/ranges.h"
 #include "libop/base/text.h"
 #include "libop/unwind/explore.h"
 #include "libop/unwind/frame_index.h"
@@ -38,6 +39,7 @@ struct op_native_rules {
 	OP_VECTOR(struct op_eh_frame) pieces; // that `frames` need
 	Dwarf *debug;
 	struct op_map by_offset; // to an id in `distinct`
+	struct op_ranges rows; // of the tables, by address: likewise
 	struct op_intern distinct;
 	struct op_map frame_sizes; // by offset: 1 more than the size, which is 0 if it is unknown
 	OP_VECTOR(Dwarf_Frame *) frames;
@@ -64,6 +66,7 @@ void op_native_rules_free(struct op_native_rules *rules)
 	op_vector_cleanup(&rules->pieces);
 	op_frame_index_cleanup(&rules->index);
 	op_map_cleanup(&rules->by_offset);
+	op_ranges_cleanup(&rules->rows);
 	op_map_cleanup(&rules->frame_sizes);
 	op_intern_cleanup(&rules->distinct);
 	op_go_table_free(rules->go);
@@ -254,6 +257,27 @@ static bool is_signal_return(const struct op_native_rules *rules, uint64_t addre
 	       !memcmp(code, wanted.data, wanted.size);
 }
 
+// Most of a function is one row. libdw misplaces the start of a row that restores a saved state,
+// so the start counts only if it leads to the same row.
+static void remember_row(struct op_native_rules *rules, uint64_t address, Dwarf_Frame *frame,
+			 const struct op_eh_frame *piece, const struct op_rule *rule)
+{
+	struct op_range row = { .value = op_intern_add(&rules->distinct, rule, sizeof(*rule)) };
+	const struct op_range *next = op_ranges_next(&rules->rows, address);
+	Dwarf_Addr first_end = 0;
+
+	dwarf_frame_info(frame, &row.start, &row.end, NULL);
+	op_auto_free Dwarf_Frame *first =
+		row.start < address ? op_eh_frame_find(piece, row.start) : NULL;
+	if (first)
+		dwarf_frame_info(first, NULL, &first_end, NULL);
+	if (first_end != row.end)
+		row.start = address;
+	row.end = OP_MIN(row.end, next ? next->start : UINT64_MAX);
+	if (address < row.end && !op_ranges_overlap(&rules->rows, row.start, row.end))
+		op_ranges_insert(&rules->rows, row);
+}
+
 static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, bool is_caller)
 {
 	uint64_t address;
@@ -271,11 +295,16 @@ static struct op_rule work_out(struct op_native_rules *rules, uint64_t offset, b
 	struct op_rule rule;
 	if (rules->go && op_go_rule(rules->cpu, rules->go, address, &rule))
 		return rule;
+	const struct op_range *row = op_ranges_find(&rules->rows, address);
+	if (row)
+		return *(const struct op_rule *)op_intern_get(&rules->distinct, row->value);
 	op_auto(op_eh_frame) struct op_eh_frame piece = { 0 };
 	op_auto_free Dwarf_Frame *frame = find_frame(rules, address, &piece);
 	if (!frame)
 		return rule_without_table(rules, address, is_caller);
 	rule = op_rule_of_frame(rules->cpu, frame);
+	if (rule.kind == OP_RULE_EXACT)
+		remember_row(rules, address, frame, &piece, &rule);
 	if (rule.dwarf && rules->frames.count >= DWARF_RULE_LIMIT)
 		return (struct op_rule){ .kind = OP_RULE_NONE };
 	if (rule.dwarf) {
@@ -294,8 +323,10 @@ struct op_rule op_native_rule(struct op_native_rules *rules, uint64_t offset, bo
 	if (!id) {
 		struct op_rule rule = work_out(rules, offset, is_caller);
 
-		if (rules->by_offset.count >= CACHED_ADDRESS_LIMIT)
+		if (rules->by_offset.count >= CACHED_ADDRESS_LIMIT) {
 			op_map_cleanup(&rules->by_offset);
+			op_ranges_cleanup(&rules->rows);
+		}
 		id = op_intern_add(&rules->distinct, &rule, sizeof(rule));
 		op_map_put(&rules->by_offset, key, id);
 	}
