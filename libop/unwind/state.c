@@ -1,6 +1,19 @@
 #include "libop/unwind/state.h"
 
-enum { PREFETCH_DISTANCE = 1024 };
+#include "libop/base/alloc.h"
+
+enum { PREFETCH_DISTANCE = 1536, CACHE_LINE = 64 };
+
+// The copy has left the CPU's caches, and a walk strides too unevenly for them to guess.
+static inline void prefetch_from(struct op_unwind_state *state, uint64_t offset)
+{
+	uint64_t end = OP_MIN(offset + PREFETCH_DISTANCE, state->stack.size);
+	uint64_t at = OP_MAX(state->prefetched, offset);
+
+	for (; at < end; at += CACHE_LINE)
+		__builtin_prefetch(state->stack.data + at);
+	state->prefetched = at;
+}
 
 void op_unwind_begin(struct op_unwind_state *state, const struct op_cpu *cpu,
 		     const uint64_t *sampled, struct op_bytes stack)
@@ -11,6 +24,7 @@ void op_unwind_begin(struct op_unwind_state *state, const struct op_cpu *cpu,
 		state->known |= UINT64_C(1) << cpu->from_perf[i];
 	}
 	state->stack_start = state->registers[cpu->sp];
+	prefetch_from(state, 0);
 }
 
 static inline enum op_step_result evaluate(const struct op_unwind_state *state,
@@ -73,12 +87,7 @@ void op_unwind_move(struct op_unwind_state *state, const struct op_caller *calle
 		       (uint64_t)caller->has_fp << cpu->fp |
 		       (uint64_t)caller->has_base << cpu->base;
 	state->interrupted = false;
-	// The copy has left the CPU's caches, and a walk strides too unevenly for them to guess.
-	uint64_t ahead = caller->sp - state->stack_start + PREFETCH_DISTANCE;
-	if (ahead < state->stack.size && state->stack.size - ahead > 64) {
-		__builtin_prefetch(state->stack.data + ahead);
-		__builtin_prefetch(state->stack.data + ahead + 64);
-	}
+	prefetch_from(state, caller->sp - state->stack_start);
 }
 
 enum op_step_result op_unwind_signal(struct op_unwind_state *state)

@@ -9,6 +9,7 @@ struct op_unwind_state {
 	const struct op_cpu *cpu;
 	struct op_bytes stack;
 	uint64_t stack_start; // the address of its first byte
+	uint64_t prefetched; // bytes of it
 	bool interrupted; // the pc is where the thread was stopped, not a return address
 	uint64_t known; // a bit for each register that has a value
 	uint64_t registers[OP_REGISTER_COUNT];
