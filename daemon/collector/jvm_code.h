@@ -9,7 +9,7 @@ const struct op_live_code *op_jvm_code_find(struct op_collector_context *context
 					    struct op_process *process, uint64_t address);
 
 // Nothing announces the end of such code. So it is looked at again: the running frame's in each
-// round, and a caller's soon while it is new, and less often once it has lasted.
+// round, and a known caller's soon while it is new, and less often once it has lasted.
 static inline bool op_jvm_code_is_due(const struct op_live_code *live, uint64_t now, bool is_caller)
 {
 	return live->source->omits_unloads &&

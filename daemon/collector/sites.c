@@ -134,12 +134,12 @@ static bool still_holds(struct op_collector_context *context, struct op_process 
 
 // A JVM's own tables say more than a log that was not written for them.
 static const struct op_live_code *find_code(struct op_collector_context *context,
-					    struct op_process *process, uint64_t address,
-					    bool is_caller)
+					    struct op_process *process, uint64_t address)
 {
 	const struct op_live_code *live = process->jit ? op_jit_find(process->jit, address) : NULL;
 
-	if (live && !still_holds(context, process, live, address, is_caller))
+	// New code in an old place first shows as a new address, so that is never taken on trust.
+	if (live && !still_holds(context, process, live, address, false))
 		live = NULL;
 	if (live && op_hotspot_owns(&live->code))
 		return live;
@@ -159,7 +159,7 @@ learn(struct op_collector_context *context, struct op_process *process, uint64_t
 	op_process_load_image(process, context->images, range);
 	const struct op_mapped *mapped = op_mapped_of(range);
 	const struct op_live_code *live =
-		mapped->image->elf ? NULL : find_code(context, process, address, is_caller);
+		mapped->image->elf ? NULL : find_code(context, process, address);
 	if (!live && mapped->image->info.kind == OP_IMAGE_ANONYMOUS)
 		return &unowned;
 	if (!process->sites)

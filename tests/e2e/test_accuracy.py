@@ -4,6 +4,7 @@ from itertools import combinations
 
 import pytest
 
+from harness.stacks import folded, select, share
 from harness.timing import PERIOD, assert_matches_clock, own_times, samples_of
 
 
@@ -54,3 +55,17 @@ def test_reused_addresses_go_to_the_class_that_held_them(shell, workloads, scrat
     report = shell.report()
     right = sum(min(time, samples_of(report, name) * PERIOD) for name, time in times.items())
     assert right / sum(times.values()) >= goal, report
+
+
+@pytest.mark.jdks(25)
+def test_a_new_caller_in_an_old_ones_place_is_noticed_at_once(shell, workloads, scratch, jdk):
+    shell.run("operf", "--no-jit-agent", jdk.java, "-Xbatch", "-XX:-TieredCompilation",
+              "-XX:CompileThreshold=100",
+              "-XX:CompileCommand=compileonly,CallerReuse::spin",
+              "-XX:CompileCommand=compileonly,*Tenant*::applyAsLong",
+              "-XX:CompileCommand=dontinline,*::*",
+              "-XX:+UnlockDiagnosticVMOptions", "-XX:+LogCompilation", "-XX:LogFile=jit.xml",
+              "-cp", workloads.java("CallerReuse.java", jdk), "CallerReuse")
+    assert len(classes_that_shared_an_address((scratch / "jit.xml").read_text())) == 2
+    spinning = select(folded(shell), lambda stack: stack.frames[-1] == "CallerReuse.spin")
+    assert share(spinning, lambda stack: stack.is_whole and "Tenant" in stack.frames[-2]) >= 95
