@@ -1,5 +1,6 @@
 """usage: python3 -m bench [TOPIC...]"""
 import importlib
+import multiprocessing
 import os
 import pkgutil
 import sys
@@ -30,12 +31,19 @@ def main(wanted: list[str]) -> None:
               if not module.name.startswith("_")]
     for topic in set(wanted) - set(topics):
         sys.exit(f"no benchmark is called {topic}; choose from: {' '.join(topics)}")
-    print(f"{os.cpu_count()} CPUs, {os.uname().machine}, load {os.getloadavg()[0]:.1f}")
+    print(f"{os.cpu_count()} CPUs, {os.uname().machine}, load {os.getloadavg()[0]:.1f}",
+          flush=True)
     with tempfile.TemporaryDirectory(prefix="op-bench-") as directory:
         os.chmod(directory, 0o755)
         publish_build(Path(directory) / "bin")
         for topic in wanted or topics:
-            run_topic(topic, Path(directory) / "bin")
+            # A command's peak memory is at least its parent's, which other topics would raise.
+            runner = multiprocessing.get_context("fork").Process(
+                target=run_topic, args=(topic, Path(directory) / "bin"))
+            runner.start()
+            runner.join()
+            if runner.exitcode:
+                sys.exit(f"the benchmark {topic} failed")
 
 
 main(sys.argv[1:])

@@ -1,5 +1,6 @@
 """What a benchmark is given."""
 import os
+import resource
 import statistics
 import subprocess
 import time
@@ -26,6 +27,12 @@ class Bench:
                 self.shell.run(*command, timeout=1800)
                 elapsed.append(time.perf_counter() - start)
         return [statistics.median(elapsed) for elapsed in times]
+
+    def children_cpu(self) -> float:
+        """The CPU seconds of all commands so far. It ends any that still run."""
+        self.shell.close()  # a child counts once it is reaped
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_utime + usage.ru_stime
 
     def usage(self, *command: Word) -> tuple[float, float]:
         """The elapsed seconds and peak megabytes of one run."""

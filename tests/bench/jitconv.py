@@ -1,5 +1,4 @@
 """converting sampled code into JIT objects"""
-import resource
 import statistics
 from pathlib import Path
 
@@ -11,18 +10,13 @@ from harness.paths import BUILD
 
 def _cpu_seconds(bench: Bench, directory: Path, runs: int) -> float:
     """The median for converting a slice from scratch."""
-    def used() -> float:
-        bench.shell.close()  # a child counts once it is reaped
-        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-        return usage.ru_utime + usage.ru_stime
-
     times = []
     for _ in range(runs):
         for jit_object in directory.glob("*.jo"):
             jit_object.unlink()
-        before = used()
+        before = bench.children_cpu()
         bench.shell.run("opjitconv", "--slice", directory)
-        times.append(used() - before)
+        times.append(bench.children_cpu() - before)
     return statistics.median(times)
 
 

@@ -54,11 +54,10 @@ def flight_options(bench: Bench, data: Path) -> list[Word]:
 
 
 def cpu_and_elapsed(bench: Bench, command: list[Word]) -> tuple[float, float]:
-    before, start = os.times(), time.perf_counter()
+    before, start = bench.children_cpu(), time.perf_counter()
     bench.shell.run(*command, timeout=600)
-    after = os.times()
-    return (after.children_user + after.children_system - before.children_user -
-            before.children_system, time.perf_counter() - start)
+    elapsed = time.perf_counter() - start
+    return bench.children_cpu() - before, elapsed
 
 
 def run(bench: Bench) -> None:
