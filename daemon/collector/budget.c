@@ -14,6 +14,7 @@
 
 // An image that several processes map is shared out in these parts.
 enum { IMAGE_PARTS = 1 << 16, ANCESTOR_LIMIT = 16 };
+enum { SYSTEM_CODE_BURST = 1 << 20 };
 
 static size_t tasks_of(const struct op_process *process)
 {
@@ -61,8 +62,8 @@ static const struct resource {
 				   false },
 	[OP_RESOURCE_IMAGES] = { "open images", 2048, image_parts_of, "may lack names", true },
 	[OP_RESOURCE_LOGS] = { "JIT logs", 4096, logs_of, "may lack names", true },
-	[OP_RESOURCE_CODE] = { "pieces of generated code", 1 << 22, code_of, "may lack names",
-			       false },
+	[OP_RESOURCE_CODE] = { "pieces of generated code", OP_LIVE_CODE_LIMIT, code_of,
+			       "may lack names", false },
 	[OP_RESOURCE_SITES] = { "remembered addresses", 1 << 19, op_sites_count, NULL, false },
 	[OP_RESOURCE_BACKLOG] = { "bytes of samples that wait for their code", 64 << 20,
 				  op_backlog_size, "may have shorter stacks", false },
@@ -77,6 +78,11 @@ size_t op_budget_limit(const struct op_collector_options *options, enum op_resou
 	if (resources[resource].takes_descriptors && !getrlimit(RLIMIT_NOFILE, &files))
 		return OP_MIN(resources[resource].limit, files.rlim_cur / 6);
 	return resources[resource].limit;
+}
+
+size_t op_budget_code_burst(const struct op_collector_options *options)
+{
+	return options->scope == OP_SCOPE_SYSTEM ? SYSTEM_CODE_BURST : OP_LIVE_CODE_LIMIT;
 }
 
 // A process that has gone is charged to its nearest living ancestor's user.

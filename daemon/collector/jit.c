@@ -1,5 +1,6 @@
 #include "daemon/collector/jit.h"
 
+#include "daemon/collector/budget.h"
 #include <errno.h>
 
 #include "daemon/collector/jvm_events.h"
@@ -196,10 +197,9 @@ struct op_jit *op_jit_of(struct op_collector_context *context, struct op_process
 
 	if (!process->jit) {
 		process->jit = op_new(struct op_jit);
-		*process->jit =
-			(struct op_jit){ .context = context,
-					 .process = process,
-					 .table = op_code_table_new(&listener, process->jit) };
+		*process->jit = (struct op_jit){ .context = context, .process = process };
+		process->jit->table = op_code_table_new(&listener, process->jit,
+							op_budget_code_burst(context->options));
 	}
 	return process->jit;
 }

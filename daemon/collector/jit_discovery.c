@@ -120,7 +120,8 @@ static struct op_error *follow(struct op_collector_context *context, const struc
 
 	OP_TRY(kind->open(found, &source));
 	// One read can take in a whole log, long before the budget is next checked.
-	source->index_limit = op_budget_limit(context->options, OP_RESOURCE_CODE);
+	source->index_limit =
+		OP_MIN(source->index_limit, op_budget_limit(context->options, OP_RESOURCE_CODE));
 	if (kind->writers_clock)
 		source->clock_offset = clock_offset_of(found->process);
 	if (op_proc_status((pid_t)found->process->running_tid, &status) && status.nested)

@@ -29,6 +29,7 @@ struct op_code_table {
 	OP_VECTOR(struct op_live_code *) touched;
 	size_t ended;
 	uint64_t allowance; // how many more events may be read
+	uint64_t burst; // the most that it grows to
 	bool overflowed;
 	bool needs_inherited; // most children exec at once, so such sources are read on demand
 };
@@ -57,13 +58,14 @@ static struct op_ranges *layer_of(struct op_code_table *table, size_t feed, uint
 	return &table->layers[flags & OP_CODE_CONTAINER ? CONTAINERS : CODE];
 }
 
-struct op_code_table *op_code_table_new(const struct op_code_listener *listener, void *context)
+struct op_code_table *op_code_table_new(const struct op_code_listener *listener, void *context,
+					size_t burst)
 {
 	struct op_code_table *table = op_new(struct op_code_table);
 
 	table->listener = listener;
 	table->context = context;
-	table->allowance = OP_CODE_EVENT_BURST;
+	table->allowance = table->burst = burst;
 	return table;
 }
 
@@ -263,7 +265,7 @@ void op_code_table_advance(struct op_code_table *table, uint64_t time)
 
 	time = OP_MAX(table->time, time);
 	table->allowance =
-		OP_MIN(table->allowance + time / step - table->time / step, OP_CODE_EVENT_BURST);
+		OP_MIN(table->allowance + time / step - table->time / step, table->burst);
 	table->time = time;
 	for (struct feed *feed; (feed = next_due(table));) {
 		struct op_code_event event = feed->waiting.items[feed->next++];

@@ -6,9 +6,7 @@
 enum {
 	OP_CODE_SOURCE_LIMIT = 64,
 	OP_LIVE_CODE_LIMIT = 8 << 20, // loads beyond it are ignored
-	// How many events are read at once, and how many a second after that.
-	OP_CODE_EVENT_BURST = 1 << 20,
-	OP_CODE_EVENT_RATE = 100000,
+	OP_CODE_EVENT_RATE = 100000, // a second
 };
 
 // Code that a stack has touched. The table keeps this much of it.
@@ -36,7 +34,9 @@ struct op_code_listener {
 
 struct op_code_table;
 
-struct op_code_table *op_code_table_new(const struct op_code_listener *listener, void *context);
+// It reads up to `burst` events at once, and after that OP_CODE_EVENT_RATE.
+struct op_code_table *op_code_table_new(const struct op_code_listener *listener, void *context,
+					size_t burst);
 void op_code_table_free(struct op_code_table *table);
 
 // Borrows the source. `clock_offset` is what its writer's clock is ahead of ours. False when there

@@ -51,6 +51,12 @@ def notes(report):
     return report.header + report.warnings
 
 
+def test_the_last_of_five_million_lines_names_its_code(jit):
+    _, report = jit.record("fill:4999999", "name:0:hot", "run:0:hot:1500")
+    assert report.samples("^hot$") > 100
+    assert not report.samples(image="^anon") and "limit" not in notes(report)
+
+
 @pytest.mark.parametrize("steps", [
     "name:0:first run:0:first:150",
     "memfd name:0:first run:0:first:150",

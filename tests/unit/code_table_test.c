@@ -2,6 +2,8 @@
 #include "libop/jit/code_table.h"
 #include "tests/unit/unit.h"
 
+enum { BURST = 1 << 20 };
+
 enum { NOTHING, FIRST, SECOND, THIRD };
 
 // A source whose cookies are indexes of its events. Each load's `tid` becomes its code's tier.
@@ -55,7 +57,7 @@ static int set_up(void **state __attribute__((unused)))
 	static const struct op_code_source_type type = { .next = next_event, .code = get_code };
 	static const struct op_code_listener listener = { .touched = touched, .loaded = loaded };
 
-	table = op_code_table_new(&listener, NULL);
+	table = op_code_table_new(&listener, NULL, BURST);
 	touches = 0;
 	for (size_t i = 0; i < OP_LENGTH(scripts); i++) {
 		scripts[i] = (struct script){ .source.type = &type };
@@ -181,7 +183,7 @@ static size_t flood_read;
 // Three bursts' worth of loads at one address, of which only the last is SECOND.
 static bool next_of_flood(struct op_code_source *source, struct op_code_event *event)
 {
-	enum { FLOOD = 3 * OP_CODE_EVENT_BURST };
+	enum { FLOOD = 3 * BURST };
 
 	if (flood_read == FLOOD)
 		return false;
@@ -199,9 +201,9 @@ UNIT_TEST(a_flood_is_read_at_a_limited_rate_and_gives_no_stale_name)
 	load(scripts, FIRST, 10, 100, 200);
 	load(scripts, SECOND, 10, 100, 200);
 	assert_int_equal(owner(OP_SECOND, 100), NOTHING);
-	assert_int_equal(flood_read, OP_CODE_EVENT_BURST);
+	assert_int_equal(flood_read, BURST);
 	assert_int_equal(owner(2 * OP_SECOND, 100), NOTHING);
-	assert_int_equal(flood_read, OP_CODE_EVENT_BURST + OP_CODE_EVENT_RATE);
+	assert_int_equal(flood_read, BURST + OP_CODE_EVENT_RATE);
 	assert_int_equal(owner(30 * OP_SECOND, 100), NOTHING);
 	assert_true(op_code_table_is_behind(table));
 	assert_int_equal(owner(60 * OP_SECOND, 100), SECOND);

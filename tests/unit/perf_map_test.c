@@ -28,7 +28,7 @@ static struct rig rig_new(void)
 {
 	static const struct op_code_listener listener = { touched, loaded, NULL };
 	struct rig rig = { .fd = memfd_create("map", 0),
-			   .table = op_code_table_new(&listener, NULL) };
+			   .table = op_code_table_new(&listener, NULL, OP_LIVE_CODE_LIMIT) };
 
 	rig.source = op_perf_map_open(rig.fd, "map", 0);
 	op_code_table_add_source(rig.table, rig.source, 0);
