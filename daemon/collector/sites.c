@@ -195,8 +195,7 @@ void op_sites_prefetch(const struct op_process *process, const uint64_t *chain, 
 	const struct op_sites *sites = process->sites;
 
 	for (size_t i = 0; sites && i < depth; i++)
-		__builtin_prefetch(home_of(sites, key_of(chain[i] - (i > 0), i > 0)) +
-				   sites->slots);
+		op_prefetch(home_of(sites, key_of(chain[i] - (i > 0), i > 0)) + sites->slots);
 }
 
 struct op_frame op_site_store_unowned(struct op_collector_context *context,

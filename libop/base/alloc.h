@@ -79,3 +79,10 @@ static inline int op_take_fd(int *fd)
 	*fd = -1;
 	return taken;
 }
+
+// Starts to fetch a cache line. Without the asm, GCC drops calls to a function that only does this.
+static inline void op_prefetch(const void *address)
+{
+	__builtin_prefetch(address);
+	__asm__ volatile("");
+}

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 
 #include "libop/base/hash.h"
+#include "libop/base/alloc.h"
 
 struct op_map_slot {
 	uint64_t key;
@@ -37,7 +38,7 @@ static inline uint64_t op_map_get(const struct op_map *map, uint64_t key)
 static inline void op_map_prefetch(const struct op_map *map, uint64_t key)
 {
 	if (map->count)
-		__builtin_prefetch(&map->slots[op_hash_u64(key) & (map->capacity - 1)]);
+		op_prefetch(&map->slots[op_hash_u64(key) & (map->capacity - 1)]);
 }
 
 // Sets the key's value. A value of 0 removes the key.

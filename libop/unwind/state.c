@@ -11,7 +11,7 @@ static inline void prefetch_from(struct op_unwind_state *state, uint64_t offset)
 	uint64_t at = OP_MAX(state->prefetched, offset);
 
 	for (; at < end; at += CACHE_LINE)
-		__builtin_prefetch(state->stack.data + at);
+		op_prefetch(state->stack.data + at);
 	state->prefetched = at;
 }
 

@@ -427,14 +427,12 @@ void op_profile_add_samples(struct op_profile *profile, const struct op_profile_
 	const struct op_map *known = &profile->index->untimed_samples;
 
 	// Two cache misses a sample would otherwise come one after the other.
-	for (size_t i = 0; i < count && known->count; i++)
-		__builtin_prefetch(
-			&known->slots[op_hash_u64(op_pair(samples[i].context, samples[i].node)) &
-				      (known->capacity - 1)]);
+	for (size_t i = 0; i < count; i++)
+		op_map_prefetch(known, op_pair(samples[i].context, samples[i].node));
 	for (size_t i = 0; i < count && known->count; i++) {
 		uint64_t found = op_map_get(known, op_pair(samples[i].context, samples[i].node));
 
-		__builtin_prefetch(&profile->samples.items[found ? found - 1 : 0].weight);
+		op_prefetch(&profile->samples.items[found ? found - 1 : 0].weight);
 	}
 	for (size_t i = 0; i < count; i++)
 		add_sample(profile, &samples[i]);

@@ -209,6 +209,23 @@ static bool fit_to_range(const struct translator *translator, const struct op_sa
 	return false;
 }
 
+// Lookups in large tables miss the cache. Short loops let those misses overlap.
+static void prefetch_rows(const struct translator *translator, const struct op_sample_table *table,
+			  const struct op_sample_row *rows, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		op_prefetch(&table->nodes.items[rows[i].node]);
+	for (size_t i = 0; i < count; i++)
+		op_prefetch(&translator->frames.items[table->nodes.items[rows[i].node].frame]);
+	for (size_t i = 0; i < count && !translator->stacks; i++) {
+		uint32_t id = table->nodes.items[rows[i].node].frame;
+		const struct op_frame *frame = &table->frames.items[id];
+
+		if (!translator->frames.items[id])
+			op_map_prefetch(&translator->leaves, op_pair(frame->owner, frame->offset));
+	}
+}
+
 // Fills the batch.
 static void translate_rows(struct translator *translator, const struct op_sample_table *table,
 			   const struct op_sample_row *rows, size_t count)
@@ -223,12 +240,7 @@ static void translate_rows(struct translator *translator, const struct op_sample
 	op_vector_extend(&translator->frames, table->frames.count);
 	if (translator->stacks)
 		op_vector_extend(&translator->nodes, table->nodes.count);
-	// Lookups in large tables miss the cache. Short loops let those misses overlap.
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(&table->nodes.items[rows[i].node]);
-	for (size_t i = 0; i < count; i++)
-		__builtin_prefetch(
-			&translator->frames.items[table->nodes.items[rows[i].node].frame]);
+	prefetch_rows(translator, table, rows, count);
 	translator->batch.count = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct op_sample_row *row = &rows[i];
