@@ -1,3 +1,4 @@
+#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "libop/base/clock.h"
@@ -30,7 +31,9 @@ static struct rig rig_new(void)
 	struct rig rig = { .fd = memfd_create("map", 0),
 			   .table = op_code_table_new(&listener, NULL, OP_LIVE_CODE_LIMIT) };
 
-	rig.source = op_perf_map_open(rig.fd, "map", 0);
+	// The reader seeks, which must not move the writer.
+	op_auto_free char *path = op_format("/proc/self/fd/%d", rig.fd);
+	rig.source = op_perf_map_open(open(path, O_RDONLY), "map", 0);
 	op_code_table_add_source(rig.table, rig.source, 0);
 	return rig;
 }
@@ -39,6 +42,7 @@ static void rig_cleanup(struct rig *rig)
 {
 	op_code_table_free(rig->table);
 	op_code_source_free(rig->source);
+	close(rig->fd);
 }
 
 static void append_bytes(struct rig *rig, const void *data, size_t size)
@@ -122,7 +126,9 @@ UNIT_TEST(it_does_not_matter_where_writes_end)
 		op_buffer_printf(&text, "%x 10 f%d%*s\n", i * 16, i,
 				 i % LONG_EVERY ? (int)(random_next(&seed) % 700) : 150000, "");
 	for (size_t at = 0, size; at < text.size; at += size) {
-		size = random_next(&seed) % (random_next(&seed) % 50 ? 300 : 100000);
+		size_t limit = random_next(&seed) % 50 ? 300 : 100000;
+
+		size = random_next(&seed) % limit;
 		size = OP_MIN(size, text.size - at);
 		append_bytes(&rig, text.data + at, size);
 	}
