@@ -241,7 +241,7 @@ def test_module(shell, scratch, packer):
                   f"root/{BY_ID}")
         shell.run("strip", "--strip-debug", module)
     elif packer:
-        shell.run(need_program(packer, packer), module)
+        shell.run(need_program(packer, "xz-utils" if packer == "xz" else packer), module)
         (scratch / module).unlink(missing_ok=True)
     record_kernel(shell, "/toy_fs", 0, LOADED, "sampled", f"{LOADED:x}", "b")
     assert folded(shell).endswith(";sampled 100\n")
