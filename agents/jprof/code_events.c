@@ -43,6 +43,14 @@ static bool write_code(struct op_log_writer *log, struct op_buffer *chunk, struc
 	return op_log_write_chunk(log, chunk);
 }
 
+// Since JDK 21 a compiler thread writes stubs while the JVM starts, and a replay lists the one in
+// progress with a null end. Its size is then that end less its address, cut to 32 bits: up to 2 GB,
+// which must be neither read nor claimed. The finished stub gets an event of its own.
+static bool is_unfinished(const struct op_code *stub)
+{
+	return !(uint32_t)(stub->address + stub->size);
+}
+
 void JNICALL jprof_on_stub(jvmtiEnv *jvmti, const char *name, const void *address, jint size)
 {
 	struct op_code code = new_code(address, size);
@@ -52,7 +60,7 @@ void JNICALL jprof_on_stub(jvmtiEnv *jvmti, const char *name, const void *addres
 	(void)jvmti;
 	code.name = name && *name ? name : "unnamed stub";
 	code.kind = op_equal(code.name, "Interpreter") ? OP_CODE_INTERPRETER : OP_CODE_STUB;
-	if (!log || !code.size || !jprof_replay_admit(&code))
+	if (!log || !code.size || is_unfinished(&code) || !jprof_replay_admit(&code))
 		return;
 	op_log_chunk_begin(&chunk);
 	write_code(log, &chunk, &code);

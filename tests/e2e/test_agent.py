@@ -37,6 +37,20 @@ def launch(shell, workloads):
     return start
 
 
+def test_a_stub_that_is_still_being_written_claims_no_code(shell, scratch, jdk):
+    """On a busy machine, about one start of JDK 21 in twenty replays such a stub."""
+    rounds = 20 if jdk.version >= 21 else 1
+    for _ in range(rounds):
+        for jvm in [shell.start(jdk.java, f"-agentpath:{shell.agent}=dir=.", "-XX:-UsePerfData",
+                                "-version") for _ in range(6)]:
+            jvm.wait()
+            jvm.release()
+    logs = list(scratch.glob("*.jprof"))
+    assert len(logs) == 6 * rounds
+    assert [(code.name, code.size) for path in logs for code in Log(path).codes
+            if len(code.bytes) != code.size] == []
+
+
 def test_a_killed_jvm_has_logged_its_code(launch, scratch, jdk):
     jvm = launch(jdk, "dir=.", "-Xcheck:jni")
     jvm.wait_for("ready")
