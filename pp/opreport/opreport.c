@@ -174,7 +174,12 @@ static void add_call_graph(struct op_buffer *report, struct op_report_input *inp
 
 	op_report_input_tree(input, view->inlined, &calls);
 	op_arcs_add_stacks(&arcs, &calls, input->profile, &input->columns);
-	op_call_graph_table(&table, input->profile, &input->columns, &arcs, view);
+	// Only now, since building the tree adds a function for cut stacks.
+	op_auto_free bool *functions = op_symbol_filter_match(&input->symbols, input->profile);
+	struct op_view_options filtered = *view;
+
+	filtered.functions = functions;
+	op_call_graph_table(&table, input->profile, &input->columns, &arcs, &filtered);
 	add_table(report, input, &table, "callgraph", op_text_blocks);
 }
 
@@ -321,8 +326,6 @@ static struct op_error *run(const char *const *words)
 	if (comparing)
 		OP_TRY(load(&first, sides.first.items, &view.order));
 	OP_TRY(load(&input, comparing ? sides.second.items : words, &view.order));
-	op_auto_free bool *functions = op_symbol_filter_match(&input.symbols, input.profile);
-	view.functions = functions;
 	view.threshold = input.threshold;
 	view.merge_libraries = input.merge & OP_MERGE_LIB;
 	if (!no_header && format == OP_TABLE_TEXT)

@@ -74,6 +74,13 @@ def test_idle_shows_what_was_folded(made, command):
     assert "idle thread" not in made.run(*command.split(), "event:wall", "--idle").stdout
 
 
+@pytest.mark.parametrize("options, shown", [
+    ((), True), (("--include-symbols=nap",), False), (("--exclude-symbols=nap",), True)])
+def test_the_call_graph_filters_the_cut_frame_like_any_function(made, options, shown):
+    rows = data(made, "-c", "-t", "0", "event:wall", *options)["rows"]
+    assert ("[cut]" in [row["symbol"] for row in rows if row["role"] == "function"]) == shown
+
+
 def test_machine_formats_are_exact(made):
     rows = csv.DictReader(made.run("opreport", "-l", "--format=csv", "event:wall").stdout
                           .splitlines())
