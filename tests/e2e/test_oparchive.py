@@ -82,7 +82,8 @@ def test_the_vdso_travels_too(shell, workloads):
     before = outputs(shell, reports=[listing])
     assert any("total:" in line for line in before[0])
     shell.run("oparchive", "-o", "made", "lib-image:*vdso*")
-    shell.env["LD_PRELOAD"] = str(workloads.library("no_vdso.c"))
+    shell.env.update(LD_PRELOAD=str(workloads.library("no_vdso.c")),
+                     ASAN_OPTIONS="verify_asan_link_order=0")
     assert "total:" not in shell.run(*listing, status=None).stdout
     assert outputs(shell, "archive:made", reports=[listing]) == before
 

@@ -81,9 +81,14 @@ def test_the_header_describes_the_range(shell, store):
     assert json.loads(stats)["rows"][0]["total"] == 12010
 
 
+def strace(shell, *words):
+    # LeakSanitizer traces its own process, which strace has taken.
+    shell.run(need_program("strace", "strace"), "-o", "trace", *words,
+              env={"ASAN_OPTIONS": "detect_leaks=0"})
+
+
 def test_only_the_slices_in_range_are_opened(shell, store, scratch):
-    shell.run(need_program("strace", "strace"), "-o", "trace", "-e", "trace=open,openat",
-              "opreport", "--from=+55m", "--to=+65m")
+    strace(shell, "-e", "trace=open,openat", "opreport", "--from=+55m", "--to=+65m")
     trace = (scratch / "trace").read_text()
     assert sorted(path.name[9:13] for path in store.iterdir() if path.name in trace) == [
         "0050", "0100"]
@@ -93,8 +98,7 @@ def test_only_the_slices_in_range_are_opened(shell, store, scratch):
     "opreport", "opsession check", "opsession dump current", "opsession merge -o out current",
     "opsession merge -o out --to=+15m current", "oparchive -o out"])
 def test_samples_are_read_while_retention_is_held_back(shell, store, scratch, command):
-    shell.run(need_program("strace", "strace"), "-fy", "-o", "trace", "-e",
-              "trace=flock,close,read,pread64,mmap", *command.split())
+    strace(shell, "-fy", "-e", "trace=flock,close,read,pread64,mmap", *command.split())
     pins, reads = {}, 0
     for call, fd, name, file in re.findall(
             rf"(\w+)\(.*?(\d+)<{store}/([^/>]+)(/[^>]*)?>", (scratch / "trace").read_text()):
