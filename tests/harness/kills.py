@@ -30,6 +30,13 @@ def _start(daemon: Daemon) -> None:
     daemon.control("--start", f"--slice={random.choice(['1s', '10m'])}")
 
 
+def _has_samples(shell: Shell, daemon: Daemon) -> bool:
+    """An early kill leaves none, and the next daemon may be younger than one sampling period."""
+    daemon.control("--dump")
+    result = shell.run("opreport", f"--session-dir={daemon.directory}", status=None)
+    return "has no samples" not in result.stderr
+
+
 def _kill_once(shell: Shell, daemon: Daemon, busy_pid: int, life: float) -> float:
     started = time.time()
     pid = daemon.pid()
@@ -41,7 +48,7 @@ def _kill_once(shell: Shell, daemon: Daemon, busy_pid: int, life: float) -> floa
     _start(daemon)
     restart = time.time() - killed
     missing = restart + _time_since_last_sample(shell, daemon, busy_pid, started, killed)
-    daemon.control("--dump")
+    wait_until(lambda: _has_samples(shell, daemon), "the first sample")
     assert "skipped" not in daemon.report().warnings
     return missing
 
