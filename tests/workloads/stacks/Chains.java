@@ -142,7 +142,9 @@ public class Chains implements Runnable {
             warm(scenario);
             Thread thread = new Thread(new Chains(scenario), scenario);
             thread.start();
-            while (thread.isAlive() && clocks.getThreadCpuTime(thread.getId()) < NANOSECONDS)
+            // User time: the kernel's, which a growing heap can make most of it, gives an
+            // ordinary user no samples.
+            while (thread.isAlive() && clocks.getThreadUserTime(thread.getId()) < NANOSECONDS)
                 Thread.sleep(10);
             stop = true;
             thread.join();
