@@ -306,8 +306,9 @@ def memory_at(page, lane, share):
 
 @pytest.mark.parametrize("event", ["cpu-clock", "page-faults:100000000"], ids=["samples", "none"])
 def test_memory_lanes_have_the_figures_of_opreport(browser, shell, workloads, event):
-    shell.run("operf", "--memory=50", "-e", event, "sh", "-c",
-              f"sleep 0.3; {workloads.native('touch_memory.c')} 64 600; sleep 0.3")
+    # The subshell is a second "sh", as any child is until its exec.
+    script = f"echo $$; (sleep 0.3; :); {workloads.native('touch_memory.c')} 64 600; sleep 0.3"
+    pid = int(shell.run("operf", "--memory=50", "-e", event, "sh", "-c", script).stdout)
     browser.open(export(shell))
     assert ("has no samples" in browser.text("body")) == (event != "cpu-clock")
     (row,) = [row for row in json.loads(shell.run("opreport", "--memory", "--format=json").stdout)
@@ -318,7 +319,7 @@ def test_memory_lanes_have_the_figures_of_opreport(browser, shell, workloads, ev
     assert max(float(text.split()[0]) for text in readings if text.endswith("MiB")) == (
         pytest.approx(row["peak"] / (1 << 20), rel=0.05))
     assert memory_at(browser, "Machine: used", 0.5).endswith("iB")
-    choose(browser, "process", "sh ")
+    choose(browser, "process", f"sh ({pid})")
     assert memory_at(browser, "sh: resident", 0.5).endswith("iB")
 
 
