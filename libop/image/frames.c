@@ -1,14 +1,13 @@
 #include "libop/image/frames.h"
 
 #include <dwarf.h>
-#include <elfutils/libdw.h>
 
 #include "libop/base/map.h"
 #include "libop/image/sections.h"
 
 enum { FORMAT_MASK = 0x0f, KNOWN = 0x100 };
 
-static uint64_t read_encoded(struct op_cursor *cursor, unsigned encoding, bool is_64_bit)
+uint64_t op_frames_read_address(struct op_cursor *cursor, unsigned encoding, bool is_64_bit)
 {
 	switch (encoding & FORMAT_MASK) {
 	case DW_EH_PE_absptr:
@@ -26,24 +25,24 @@ static uint64_t read_encoded(struct op_cursor *cursor, unsigned encoding, bool i
 	}
 }
 
-// How the descriptions that share this entry write their addresses.
-static unsigned address_encoding(const Dwarf_CIE *cie, bool is_64_bit)
+unsigned op_frames_address_encoding(const Dwarf_CIE *cie, bool is_64_bit)
 {
-	if (cie->augmentation[0] != 'z')
-		return cie->augmentation[0] ? DW_EH_PE_omit : DW_EH_PE_absptr;
-	struct op_cursor data = op_cursor_over(cie->augmentation_data, cie->augmentation_data_size);
-	for (const char *letter = cie->augmentation + 1; *letter; letter++) {
-		if (*letter == 'R') {
-			unsigned encoding = op_cursor_u8(&data);
+	const char *letters = cie->augmentation;
+	unsigned encoding = DW_EH_PE_absptr;
 
-			return data.failed ? DW_EH_PE_omit : encoding;
-		}
-		if (*letter == 'P')
-			read_encoded(&data, op_cursor_u8(&data), is_64_bit);
+	// Without a size, only the mark of a signal frame is known to have no data.
+	if (letters[0] != 'z')
+		return letters[strspn(letters, "S")] ? DW_EH_PE_omit : encoding;
+	struct op_cursor data = op_cursor_over(cie->augmentation_data, cie->augmentation_data_size);
+	for (const char *letter = letters + 1; *letter; letter++) {
+		if (*letter == 'R')
+			encoding = op_cursor_u8(&data);
+		else if (*letter == 'P')
+			op_frames_read_address(&data, op_cursor_u8(&data), is_64_bit);
 		else if (*letter == 'L')
 			op_cursor_u8(&data);
 	}
-	return DW_EH_PE_absptr;
+	return data.failed ? DW_EH_PE_omit : encoding;
 }
 
 // `address` is where the description's fields are loaded.
@@ -51,8 +50,8 @@ static void add_bounds(struct op_ranges *bounds, const Dwarf_FDE *fde, uint64_t 
 		       unsigned encoding, bool is_64_bit)
 {
 	struct op_cursor fields = op_cursor_over(fde->start, fde->end - fde->start);
-	uint64_t start = read_encoded(&fields, encoding, is_64_bit);
-	uint64_t size = read_encoded(&fields, encoding, is_64_bit);
+	uint64_t start = op_frames_read_address(&fields, encoding, is_64_bit);
+	uint64_t size = op_frames_read_address(&fields, encoding, is_64_bit);
 	unsigned base = encoding & ~FORMAT_MASK;
 
 	if (base == DW_EH_PE_pcrel)
@@ -80,7 +79,8 @@ void op_frames_read_bounds(const struct op_elf *elf, struct op_ranges *bounds)
 	for (Dwarf_Off at = 0, next; !dwarf_next_cfi(ident, &data, true, at, &next, &entry);
 	     at = next) {
 		if (dwarf_cfi_cie_p(&entry)) {
-			op_map_put(&encodings, at, KNOWN | address_encoding(&entry.cie, is_64_bit));
+			op_map_put(&encodings, at,
+				   KNOWN | op_frames_address_encoding(&entry.cie, is_64_bit));
 			continue;
 		}
 		uint64_t encoding = op_map_get(&encodings, entry.fde.CIE_pointer);

@@ -9,6 +9,8 @@ libop_a_SOURCES += \
 	%D%/expression.h \
 	%D%/frame_index.c \
 	%D%/frame_index.h \
+	%D%/frame_limits.c \
+	%D%/frame_limits.h \
 	%D%/generated.c \
 	%D%/generated.h \
 	%D%/go.c \
@@ -23,6 +25,6 @@ libop_a_SOURCES += \
 	%D%/walk.h \
 	%D%/x86_64.c
 
-UNIT_TESTS += tests/unit/aarch64_test tests/unit/frame_index_test
+UNIT_TESTS += tests/unit/aarch64_test tests/unit/frame_index_test tests/unit/frame_limits_test
 FUZZ_TARGETS += tests/fuzz/frame_index_fuzz tests/fuzz/walk_fuzz
 check_PROGRAMS += tests/unit/aarch64_rules tests/unit/check_lengths

@@ -2,6 +2,7 @@
 
 #include <stddef.h>
 
+#include "libop/unwind/frame_limits.h"
 #include "libop/unwind/native.h"
 
 #define SECTION_NAMES "\0.eh_frame"
@@ -49,7 +50,9 @@ void op_eh_frame_open(struct op_eh_frame *opened, const struct op_cpu *cpu, stru
 	elf_version(EV_CURRENT);
 	opened->file = wrap(cpu, table, address);
 	opened->elf = elf_memory(opened->file, sizeof(struct wrapper) + table.size);
-	opened->frames = opened->elf ? dwarf_getcfi_elf(opened->elf) : NULL;
+	Elf_Data data = { .d_buf = (void *)table.data, .d_size = table.size };
+	if (op_frames_are_within_limits(opened->elf, &data, true))
+		opened->frames = dwarf_getcfi_elf(opened->elf);
 }
 
 Dwarf_Frame *op_eh_frame_find(const struct op_eh_frame *table, uint64_t address)

@@ -12,7 +12,7 @@ struct op_eh_frame {
 	Dwarf_CFI *frames;
 };
 
-// Copies the table, which is loaded at `address`.
+// Copies the table, which is loaded at `address`. One that is past the limits describes nothing.
 void op_eh_frame_open(struct op_eh_frame *opened, const struct op_cpu *cpu, struct op_bytes table,
 		      uint64_t address);
 // NULL if it does not cover the address. The caller frees the frame, which needs the table.

@@ -12,15 +12,25 @@ enum {
 	ENTRY_LIMIT = 1 << 20,
 };
 
+// By its segment, since a file may have lost its section headers.
+static bool find_index(const struct op_elf *elf, GElf_Phdr *segment)
+{
+	for (int i = 0; i < OP_ELF_SEGMENT_LIMIT && gelf_getphdr(op_elf_handle(elf), i, segment);
+	     i++)
+		if (segment->p_type == PT_GNU_EH_FRAME)
+			return true;
+	return false;
+}
+
 bool op_frame_index_open(struct op_frame_index *index, const struct op_elf *elf)
 {
 	static const uint8_t usual[] = { 1, DW_EH_PE_pcrel | DW_EH_PE_sdata4, DW_EH_PE_udata4,
 					 DW_EH_PE_datarel | DW_EH_PE_sdata4 };
-	GElf_Shdr section;
+	GElf_Phdr segment;
 
 	*index = (struct op_frame_index){ .elf = elf };
-	if (!op_elf_is_64_bit(elf) || !op_section_named(elf, ".eh_frame_hdr", &section) ||
-	    !op_elf_read_table(elf, section.sh_offset, section.sh_size, &index->bytes))
+	if (!op_elf_is_64_bit(elf) || !find_index(elf, &segment) ||
+	    !op_elf_read_table(elf, segment.p_offset, segment.p_filesz, &index->bytes))
 		return false;
 	struct op_cursor cursor = op_cursor_over(index->bytes.data, index->bytes.size);
 	op_cursor_take(&cursor, HEADER_SIZE - sizeof(index->count));
@@ -30,7 +40,7 @@ bool op_frame_index_open(struct op_frame_index *index, const struct op_elf *elf)
 		op_frame_index_cleanup(index);
 		return false;
 	}
-	index->address = section.sh_addr;
+	index->address = segment.p_vaddr;
 	index->count = count;
 	return true;
 }

@@ -8,14 +8,15 @@
 #include "libop/base/map.h"
 #include "libop/base/ranges.h"
 #include "libop/base/text.h"
+#include "libop/image/sections.h"
 #include "libop/unwind/explore.h"
 #include "libop/unwind/frame_index.h"
+#include "libop/unwind/frame_limits.h"
 #include "libop/unwind/go.h"
 
 enum {
 	CACHED_ADDRESS_LIMIT = 1 << 18,
 	DWARF_RULE_LIMIT = 1 << 14,
-	WHOLE_TABLE_LIMIT = 256 << 10, // a larger .eh_frame is read in pieces if it has an index
 	// libdw reads every debug section to get at .debug_frame.
 	DEBUG_DATA_LIMIT = 128 << 20,
 	CODE_BEFORE = 1024, // how much code is read around an address that has no table
@@ -34,8 +35,8 @@ struct op_native_rules {
 	bool tried_debug_frame;
 	bool tried_go;
 	struct op_go_table *go;
-	Dwarf_CFI *eh_frame;
-	struct op_frame_index index; // instead
+	struct op_frame_index index;
+	struct op_eh_frame eh_frame; // all of it, if there is no index
 	OP_VECTOR(struct op_eh_frame) pieces; // that `frames` need
 	Dwarf *debug;
 	struct op_map by_offset; // to an id in `distinct`
@@ -70,7 +71,7 @@ void op_native_rules_free(struct op_native_rules *rules)
 	op_map_cleanup(&rules->frame_sizes);
 	op_intern_cleanup(&rules->distinct);
 	op_go_table_free(rules->go);
-	dwarf_cfi_end(rules->eh_frame);
+	op_eh_frame_cleanup(&rules->eh_frame);
 	dwarf_end(rules->debug);
 	free(rules);
 }
@@ -101,15 +102,36 @@ static uint64_t sections_size(Elf *elf, const char *prefix)
 	return total;
 }
 
+// libdw gets copies alone: in a whole file, its index could lead to bytes that were not checked.
 static void open_eh_frame(struct op_native_rules *rules)
 {
-	uint64_t size = sections_size(op_elf_handle(rules->elf), ".eh_frame");
+	op_auto(op_buffer) struct op_buffer table = { 0 };
+	GElf_Shdr section;
 
 	rules->tried_eh_frame = true;
-	if (size > WHOLE_TABLE_LIMIT && op_frame_index_open(&rules->index, rules->elf))
+	if (!op_frame_index_open(&rules->index, rules->elf) &&
+	    op_section_named(rules->elf, ".eh_frame", &section) &&
+	    op_elf_read_table(rules->elf, section.sh_offset, section.sh_size, &table))
+		op_eh_frame_open(&rules->eh_frame, rules->cpu, op_buffer_bytes(&table),
+				 section.sh_addr);
+}
+
+static void open_debug_frame(struct op_native_rules *rules)
+{
+	const struct op_elf *file = op_elf_companion(rules->elf, OP_ELF_SPLIT_DEBUG) ?: rules->elf;
+	Elf *elf = op_elf_handle(file);
+
+	rules->tried_debug_frame = true;
+	if (!sections_size(elf, ".debug_frame") || sections_size(elf, ".zdebug_") ||
+	    sections_size(elf, ".debug_") > DEBUG_DATA_LIMIT)
 		return;
-	if (size <= OP_ELF_TABLE_LIMIT)
-		rules->eh_frame = dwarf_getcfi_elf(op_elf_handle(rules->elf));
+	// This expands the sections. It picks one of several spellings of the name.
+	rules->debug = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
+	op_section_each(section, file) {
+		if (rules->debug && strstr(op_section_name(file, &section.header), "debug_frame") &&
+		    !op_frames_are_within_limits(elf, elf_getdata(section.handle, NULL), false))
+			dwarf_end(op_take(&rules->debug));
+	}
 }
 
 // The frame needs `piece`, if that is filled in.
@@ -119,16 +141,11 @@ static Dwarf_Frame *find_frame(struct op_native_rules *rules, uint64_t address,
 	if (!rules->tried_eh_frame)
 		open_eh_frame(rules);
 	op_frame_index_read(&rules->index, rules->cpu, address, piece);
-	Dwarf_Frame *frame = op_eh_frame_find(piece, address);
+	Dwarf_Frame *frame = op_eh_frame_find(piece->frames ? piece : &rules->eh_frame, address);
 	if (frame)
 		return frame;
-	if (rules->eh_frame && !dwarf_cfi_addrframe(rules->eh_frame, address, &frame))
-		return frame;
-	Elf *elf = op_elf_handle(op_elf_companion(rules->elf, OP_ELF_SPLIT_DEBUG) ?: rules->elf);
-	if (!rules->tried_debug_frame && sections_size(elf, ".debug_frame") &&
-	    sections_size(elf, ".debug_") <= DEBUG_DATA_LIMIT && !sections_size(elf, ".zdebug_"))
-		rules->debug = dwarf_begin_elf(elf, DWARF_C_READ, NULL);
-	rules->tried_debug_frame = true;
+	if (!rules->tried_debug_frame)
+		open_debug_frame(rules);
 	Dwarf_CFI *debug_frame = dwarf_getcfi(rules->debug);
 	return debug_frame && !dwarf_cfi_addrframe(debug_frame, address, &frame) ? frame : NULL;
 }

@@ -30,6 +30,11 @@ if not name.endswith(".map"):
 while time.process_time() < 0.2:
     pass
 """
+PEAK = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss * 1024)
+"""
 
 
 @pytest.fixture
@@ -148,6 +153,16 @@ def test_what_packs_too_well_is_still_readable(shell, scratch):
     (scratch / "input").write_text(f"{name} 5\n")
     shell.run("opimport", "input")
     assert shell.run("opexport", "--format=folded").stdout == f"{name} 5\n"
+
+
+@pytest.mark.parametrize("flags", [(), ("-Wl,--no-eh-frame-hdr",),
+                                   ("-fno-asynchronous-unwind-tables", "-fno-unwind-tables")],
+                         ids=["indexed", "whole", "debug_frame"])
+def test_register_in_an_unwind_table(shell, workloads, flags):
+    """A cap would hide this: libdw goes on without the memory."""
+    program = workloads.native("huge_register.c", *flags)
+    assert int(shell.run(sys.executable, "-c", PEAK, "operf", program).stdout) < GIB
+    assert shell.report().samples(r"\bspin\b") > 100
 
 
 def test_jitdump_record(capped, scratch):

@@ -1,5 +1,5 @@
+// An image's unwind rules: through its index, or where the input spoils that, from whole tables.
 #include "libop/image/sections.h"
-#include "libop/unwind/frame_index.h"
 #include "libop/unwind/native.h"
 #include "tests/fuzz/fuzz.h"
 
@@ -8,21 +8,15 @@ enum { ADDRESSES = 64 };
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	op_auto(op_elf) struct op_elf *elf = NULL;
-	op_auto(op_frame_index) struct op_frame_index index = { 0 };
 	op_auto(op_error) struct op_error *error =
 		op_elf_open_fd(fuzz_file(data, size), "input", &elf);
 
-	if (error || !op_frame_index_open(&index, elf))
+	if (error)
 		return 0;
-	for (size_t i = 0; i < ADDRESSES; i++) {
-		op_auto(op_eh_frame) struct op_eh_frame piece = { 0 };
-		uint64_t address = size * i / ADDRESSES;
-
-		op_frame_index_read(&index, OP_HOST_CPU, address, &piece);
-		op_auto_free Dwarf_Frame *frame = op_eh_frame_find(&piece, address);
-		if (frame)
-			op_rule_of_frame(OP_HOST_CPU, frame);
-	}
+	struct op_native_rules *rules = op_native_rules_new(OP_HOST_CPU, elf);
+	for (size_t i = 0; i < ADDRESSES; i++)
+		op_native_rule(rules, size * i / ADDRESSES, i % 2);
+	op_native_rules_free(rules);
 	return 0;
 }
 

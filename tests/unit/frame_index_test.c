@@ -44,9 +44,29 @@ UNIT_TEST(pieces_give_the_rules_of_the_whole)
 	assert_true(exact > text.sh_size / STRIDE / 2);
 }
 
+UNIT_TEST(the_index_needs_no_section_headers)
+{
+	op_auto(op_buffer) struct op_buffer file = { 0 };
+	op_auto(op_elf) struct op_elf *self = NULL;
+	op_auto(op_elf) struct op_elf *bare = NULL;
+	op_auto(op_frame_index) struct op_frame_index index = { 0 };
+	Elf64_Ehdr header;
+
+	assert_ok(op_elf_open("/proc/self/exe", &self));
+	assert_non_null(gelf_getehdr(op_elf_handle(self), &header));
+	assert_true(op_elf_read_table(self, 0, header.e_shoff, &file));
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	memcpy(file.data, &header, sizeof(header));
+	assert_ok(op_elf_open_memory(op_buffer_bytes(&file), "bare", &bare));
+	assert_true(op_frame_index_open(&index, bare));
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(pieces_give_the_rules_of_the_whole) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pieces_give_the_rules_of_the_whole),
+		cmocka_unit_test(the_index_needs_no_section_headers),
+	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
