@@ -94,17 +94,26 @@ static void move_and_reuse(void)
 		dump_begin(&dump, 0, NULL, 0, 100);
 }
 
-// The child runs code whose address its parent has reused.
+// The child runs code whose address its parent has reused. They take turns: on one CPU, the kernel
+// would pass the timer between them, and their shares would be left to chance.
 static void fork_and_reuse(void)
 {
 	char *first = emit("first", 0, spin, sizeof(spin) - 1);
+	int turn[2];
+	char byte;
 
+	if (pipe(turn))
+		exit(1);
 	if (!fork()) {
 		fclose(dump.file);
+		close(turn[1]);
+		if (read(turn[0], &byte, 1))
+			exit(1);
 		run("first", first, NULL, 200);
 		return;
 	}
 	run("second", emit("second", 0, spin, sizeof(spin) - 1), NULL, 100);
+	close(turn[1]);
 	wait(NULL);
 }
 
