@@ -195,7 +195,10 @@ def test_real_perf_output_has_the_totals_of_perf_report(shell, chains):
         for row in report.rows:
             ours[row.image] += row.samples
         # The table's parser takes an image's first word.
-        assert ours == {image.split()[0]: count for image, count in images.items()}
+        theirs = Counter({image.split()[0]: count for image, count in images.items()})
+        # Where perf had no copy of the stack, it prints no frame, and so no image.
+        bare = len(re.findall(rf"{event}\S*: *\n\n", text)) if chains else 0
+        assert ours - theirs == +Counter({"[no": bare})
 
 
 def test_a_function_is_placed_at_its_first_sampled_line(shell):
