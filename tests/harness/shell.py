@@ -24,6 +24,11 @@ TIMEOUT = 120.0
 UNSET = {"OP_SESSION_DIR", "JPROF_DIR", "JAVA_TOOL_OPTIONS", "_JAVA_OPTIONS", "JDK_JAVA_OPTIONS",
          "DEBUGINFOD_URLS", "MAKEFLAGS", "MAKELEVEL", "OP_RECORD_SESSION", "OP_PROGRESS_DELAY"}
 
+# nohup and background jobs ignore these. Commands would inherit that, but not a handler.
+for _number in signal.SIGHUP, signal.SIGINT, signal.SIGQUIT:
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
+
 
 def wait_until(condition: Callable[[], T], what: str, timeout: float = 60) -> T:
     """Polls until the condition gives something true, and returns that."""
