@@ -294,6 +294,12 @@ static void spread_turns(struct opdump_reader *reader, uint64_t from, uint64_t t
 		reader->earliest = last->time += PRECISION;
 }
 
+static bool batch_ends_in_load(const struct opdump_reader *reader)
+{
+	return reader->batch.count &&
+	       reader->batch.items[reader->batch.count - 1].type == OP_CODE_LOADED;
+}
+
 // Reads records of one second. False if there are none.
 static bool read_batch(struct opdump_reader *reader)
 {
@@ -308,10 +314,12 @@ static bool read_batch(struct opdump_reader *reader)
 	reader->first_turn = ++reader->turn;
 	bool found = peek(reader, file.st_size, &record);
 	bool more = found;
+	bool closed = false;
 	uint64_t second = found ? record.second : 0;
 	for (size_t i = 0; more && record.second == second && i < BATCH_LIMIT; i++) {
 		if (!scan(reader, &record, &rivals))
 			note_damage(reader);
+		closed = record.type == CLOSE;
 		reader->offset += record.size;
 		more = peek(reader, file.st_size, &record);
 	}
@@ -319,8 +327,10 @@ static bool read_batch(struct opdump_reader *reader)
 		uint64_t written = to_monotonic(file.st_mtim.tv_sec, file.st_mtim.tv_nsec);
 		uint64_t from = OP_MAX(to_monotonic(second, 0), reader->earliest);
 		uint64_t to = OP_MAX(from, OP_MIN(to_monotonic(second, OP_SECOND), written));
+		// Code that was still loaded at the close ran for some time before it.
+		bool ran_on = closed && batch_ends_in_load(reader);
 
-		spread_turns(reader, from, to, !more && to == written);
+		spread_turns(reader, from, to, !more && to == written && !ran_on);
 		op_vector_each(rival, &rivals)
 			reader->loads.items[*rival].uncertain |= to - from > PRECISION;
 	}

@@ -1,4 +1,5 @@
 #include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "libop/base/clock.h"
 #include "libop/base/io.h"
@@ -80,6 +81,32 @@ UNIT_TEST(reuse_within_a_second_is_ordered_and_flagged)
 	assert_int_equal(d.time - c.time, c.time - a.time);
 }
 
+// How long after the first of two loads at one address the second is placed.
+static uint64_t reuse_delay(bool closed, long written)
+{
+	uint32_t closing[] = { 2, 16, second, 0 };
+	struct timespec times[] = { { second, written }, { second, written } };
+
+	write_load('a', 64, 0, LOAD_SIZE);
+	write_load('b', 64, 0, LOAD_SIZE);
+	assert_true(op_write_all(dump, closing, closed ? sizeof(closing) : 0));
+	assert_int_equal(futimens(dump, times), 0);
+	uint64_t first = expect_load("a").time;
+	return expect_load("b").time - first;
+}
+
+UNIT_TEST(the_last_load_has_the_time_of_the_file)
+{
+	assert_in_range(reuse_delay(false, 800 * OP_MILLISECOND), 700 * OP_MILLISECOND,
+			900 * OP_MILLISECOND);
+}
+
+UNIT_TEST(the_last_load_has_its_turn_before_the_close)
+{
+	assert_in_range(reuse_delay(true, 800 * OP_MILLISECOND), 300 * OP_MILLISECOND,
+			500 * OP_MILLISECOND);
+}
+
 UNIT_TEST(half_a_record_waits_for_the_rest)
 {
 	write_load('a', 64, 0, 20);
@@ -113,6 +140,9 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test_setup_teardown(reuse_within_a_second_is_ordered_and_flagged, begin,
+						end),
+		cmocka_unit_test_setup_teardown(the_last_load_has_the_time_of_the_file, begin, end),
+		cmocka_unit_test_setup_teardown(the_last_load_has_its_turn_before_the_close, begin,
 						end),
 		cmocka_unit_test_setup_teardown(half_a_record_waits_for_the_rest, begin, end),
 		cmocka_unit_test_setup_teardown(damage_keeps_what_came_before, begin, end),

@@ -74,6 +74,7 @@ static void replace_unseen(void)
 	usleep(50000);
 	compile("toy_first", memory, 2);
 	call_code("toy_first", memory, 200);
+	exit(0); // with no closing record, so that the file's time is that of the second load
 }
 
 static void fork_and_diverge(void)
