@@ -342,6 +342,29 @@ void op_code_table_end(struct op_code_table *table, const struct op_live_code *l
 	end_range(table, layer, op_ranges_find(layer, live->code.address));
 }
 
+static void load_inherited(struct op_code_table *table)
+{
+	if (table->needs_inherited)
+		return;
+	table->needs_inherited = true;
+	op_vector_each(feed, &table->feeds) {
+		while (feed->source->inherited && read_event(table, feed)) {
+			struct op_code_event event = feed->waiting.items[feed->next++];
+
+			apply(table, feed - table->feeds.items, &event);
+		}
+	}
+}
+
+// True if an ancestor's code is surely there, so that a later load cannot be what a sample ran.
+static bool has_inherited_code(struct op_code_table *table, uint64_t address)
+{
+	load_inherited(table);
+	const struct op_range *range = op_ranges_find(&table->layers[INHERITED], address);
+
+	return range && (live_code(range) || !feed_in(table, range->value)->source->past_fork);
+}
+
 static void apply_next_load(struct op_code_table *table, uint64_t address)
 {
 	op_code_table_read_ahead(table);
@@ -354,6 +377,8 @@ static void apply_next_load(struct op_code_table *table, uint64_t address)
 			if (event.time > table->time + LATEST_REPORT)
 				break;
 			if (event.type == OP_CODE_LOADED && address - event.address < event.size) {
+				if (has_inherited_code(table, address))
+					return;
 				feed->waiting.items[i].size = 0; // so that its turn does nothing
 				apply(table, feed - table->feeds.items, &event);
 				break;
@@ -388,24 +413,12 @@ static struct op_live_code *touch(struct op_code_table *table, struct op_range *
 	return live;
 }
 
-static void load_inherited(struct op_code_table *table)
-{
-	table->needs_inherited = true;
-	op_vector_each(feed, &table->feeds) {
-		while (feed->source->inherited && read_event(table, feed)) {
-			struct op_code_event event = feed->waiting.items[feed->next++];
-
-			apply(table, feed - table->feeds.items, &event);
-		}
-	}
-}
-
 struct op_live_code *op_code_table_find(struct op_code_table *table, uint64_t address)
 {
 	if (!op_ranges_find(&table->layers[CODE], address))
 		apply_next_load(table, address);
 	for (int i = 0; i < LAYER_COUNT; i++) {
-		if (i == INHERITED && !table->needs_inherited)
+		if (i == INHERITED)
 			load_inherited(table);
 		if (op_code_table_is_behind(table))
 			return NULL;

@@ -295,12 +295,13 @@ static struct op_code_source *perf_map_inherit(struct op_code_source *source, ui
 	const struct perf_map *parent = (struct perf_map *)source;
 	struct perf_map *child = op_new(struct perf_map);
 	struct span span = { .start = parent->first, .end = parent->span.end };
+	bool past_fork = source->past_fork;
 	struct stat status;
 
-	(void)time;
 	if (!source->inherited && !fstat(parent->file->fd, &status)) {
 		span.start = mark_before(parent, span.end) == parent->mark ? span.start : 0;
 		span.end = OP_MIN((uint64_t)status.st_size, OP_PERF_MAP_SIZE_LIMIT);
+		past_fork = time_written(&status) + FILE_TIME_LAG > time;
 	}
 	*child = (struct perf_map){ .source = *source,
 				    .file = parent->file,
@@ -308,6 +309,7 @@ static struct op_code_source *perf_map_inherit(struct op_code_source *source, ui
 				    .offset = span.start,
 				    .span = span };
 	child->source.inherited = true;
+	child->source.past_fork = past_fork;
 	child->file->users++;
 	return &child->source;
 }

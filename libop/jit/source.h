@@ -71,6 +71,7 @@ struct op_code_source {
 	bool omits_bytes;
 	// It is an ancestor's, and counts only where the process's own sources have no code.
 	bool inherited;
+	bool past_fork; // it is inherited, and may have code that the ancestor made after the fork
 	size_t indexed; // entries in the reader's own tables, if they can outnumber its code
 	size_t index_limit; // with more of those it stops; whoever follows it may set this
 };

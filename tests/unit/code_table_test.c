@@ -178,6 +178,40 @@ UNIT_TEST(untouched_code_is_touched_anew)
 	assert_int_equal(op_code_table_find(table, 100)->code.id, 2);
 }
 
+// The parent's code is at 100, and the child loads its own there at time 30.
+static void fork_and_reuse(bool past_fork)
+{
+	scripts[0].source.inherited = true;
+	scripts[0].source.past_fork = past_fork;
+	load(&scripts[0], FIRST, 5, 100, 200);
+	load(&scripts[1], SECOND, 30, 100, 200);
+}
+
+UNIT_TEST(inherited_code_lasts_until_the_child_replaces_it)
+{
+	fork_and_reuse(false);
+	assert_int_equal(owner(10, 100), FIRST);
+	assert_int_equal(owner(29, 100), FIRST);
+	assert_int_equal(owner(30, 100), SECOND);
+}
+
+UNIT_TEST(code_that_may_be_from_after_the_fork_gives_way_at_once)
+{
+	fork_and_reuse(true);
+	assert_int_equal(owner(10, 100), SECOND);
+}
+
+UNIT_TEST(inherited_code_that_the_child_ran_does_not_give_way_early)
+{
+	fork_and_reuse(true);
+	scripts[1].count = 0;
+	assert_int_equal(owner(10, 100), FIRST);
+	scripts[1].count = 1;
+	op_code_table_refresh(table);
+	assert_int_equal(owner(29, 100), FIRST);
+	assert_int_equal(owner(30, 100), SECOND);
+}
+
 static size_t flood_read;
 
 // Three bursts' worth of loads at one address, of which only the last is SECOND.
@@ -218,6 +252,9 @@ int main(void)
 		CASE(a_reused_address_belongs_to_the_code_of_its_time),
 		CASE(code_that_is_reported_soon_after_it_ran_is_found),
 		CASE(an_older_unload_spares_code_that_was_found_early),
+		CASE(inherited_code_lasts_until_the_child_replaces_it),
+		CASE(code_that_may_be_from_after_the_fork_gives_way_at_once),
+		CASE(inherited_code_that_the_child_ran_does_not_give_way_early),
 		CASE(moved_code_keeps_its_identity),
 		CASE(a_container_owns_what_nothing_inside_it_does),
 		CASE(a_flood_is_read_at_a_limited_rate_and_gives_no_stale_name),
