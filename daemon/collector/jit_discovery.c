@@ -201,6 +201,18 @@ static bool find_place(struct op_process *process)
 	return place->inner_tgid;
 }
 
+void op_jit_inherit_place(struct op_process *child, const struct op_process *parent)
+{
+	const struct op_log_place *place = &parent->log_place;
+
+	// In another pid namespace, the child's own pid cannot be guessed.
+	if (!place->inner_tgid || place->inner_tgid != parent->id.tgid)
+		return;
+	int tmp = place->tmp < 0 ? -1 : fcntl(place->tmp, F_DUPFD_CLOEXEC, 0);
+	if (tmp >= 0 || place->tmp < 0)
+		child->log_place = (struct op_log_place){ child->id.tgid, place->user, tmp };
+}
+
 // Anyone can put a file at such a place, so its owner must be known to be right.
 static struct op_error *follow_fixed(struct op_collector_context *context, const struct kind *kind,
 				     struct op_process *process, int tmp)

@@ -12,5 +12,7 @@ void op_jit_discover_fixed(struct op_collector_context *context, struct op_proce
 // The same for a sample at `time`: often while the process is young, and then once a second.
 void op_jit_discover_when_due(struct op_collector_context *context, struct op_process *process,
 			      uint64_t time);
+// Lets a new child's files be found even if both processes have gone by the time of the look.
+void op_jit_inherit_place(struct op_process *child, const struct op_process *parent);
 // For a process that runs anonymous code: looks for logs that were not announced.
 void op_jit_discover_quiet_logs(struct op_collector_context *context, struct op_process *process);

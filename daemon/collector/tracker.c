@@ -158,6 +158,7 @@ static void handle_fork(struct op_tracker *tracker, const struct op_trace *trace
 		tracker->growth += child->mappings.count;
 		child->generates_since = process->generates_since ? op_now() : 0;
 		op_jit_discover_fixed(tracker->context, process);
+		op_jit_inherit_place(child, process);
 		if (process->jit)
 			op_jit_inherit(child, process->jit);
 		comm = child->comm;

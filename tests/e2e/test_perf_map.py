@@ -1,11 +1,13 @@
 """Code that is named only in /tmp/perf-PID.map."""
 import os
 import re
+import signal
 import time
 from pathlib import Path
 
 import pytest
 
+from harness.shell import wait_until
 from harness.timing import assert_matches_clock
 
 FIRST_SLOT = "2000000000 1000"
@@ -19,8 +21,9 @@ class Jit:
         self.program = program
         self.processes = []
 
-    def start(self, *steps, ordinary=False):
-        self.processes.append(self.shell.start("operf", self.program, *steps, ordinary=ordinary))
+    def start(self, *steps, options=(), ordinary=False):
+        self.processes.append(self.shell.start("operf", *options, self.program, *steps,
+                                               ordinary=ordinary))
         return self.processes[-1]
 
     def record(self, *steps):
@@ -93,6 +96,23 @@ def test_two_names_for_an_address_follow_their_order_and_are_called_uncertain(ji
     assert_matches_clock(report, output, points=3)
     count = re.search(r"(\d+) samples \(([\d.]+)%\) have uncertain names", notes(report))
     assert count and int(count[1]) == report.samples("first|second"), notes(report)
+
+
+@pytest.mark.root
+def test_a_child_runs_its_parents_code_until_it_replaces_it_however_late_we_look(jit, shell):
+    recorder = jit.start("name:0:first", "run:0:first:100", "wait", "fork", "run:0:first:150",
+                         "name:0:second", "run:0:second:100", options=["--ring-size=32M"])
+    recorder.wait_for("waiting")
+    recorder.signal(signal.SIGSTOP)
+    recorder.send("\n")
+    recorder.wait_for("timed second")
+    parent = re.search(r"^pid (\d+)$", recorder.stdout, re.MULTILINE)[1]
+    wait_until(lambda: not Path(f"/proc/{parent}/root").exists(), "both processes to end")
+    recorder.signal(signal.SIGCONT)
+    output = recorder.wait().stdout
+    report = shell.report()
+    assert_matches_clock(report, output, points=5)
+    assert "uncertain names" in notes(report)
 
 
 def test_odd_lines_are_read_and_bad_ones_counted(jit):
