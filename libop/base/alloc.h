@@ -10,8 +10,15 @@
 #include <unistd.h>
 
 #define OP_LENGTH(array) (sizeof(array) / sizeof((array)[0]))
-#define OP_MIN(a, b) ((a) < (b) ? (a) : (b))
-#define OP_MAX(a, b) ((a) > (b) ? (a) : (b))
+// Each argument is evaluated once, so it may read a clock. The counter lets uses nest.
+#define OP_MIN(a, b) OP_PICK(a, <, b, __COUNTER__)
+#define OP_MAX(a, b) OP_PICK(a, >, b, __COUNTER__)
+#define OP_PICK(a, beats, b, counter) OP_PICK_NUMBERED(a, beats, b, counter)
+#define OP_PICK_NUMBERED(a, beats, b, n)                                             \
+	({                                                                           \
+		__typeof__((a)beats(b) ? (a) : (b)) left_##n = (a), right_##n = (b); \
+		left_##n beats right_##n ? left_##n : right_##n;                     \
+	})
 // The result that qsort() wants, without the overflow of a subtraction.
 #define OP_COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 #define OP_PRINTF(format_index, first) __attribute__((format(printf, format_index, first)))

@@ -179,11 +179,23 @@ UNIT_TEST(a_second_cleanup_releases_nothing)
 	assert_int_equal(object.frees, 1);
 }
 
+UNIT_TEST(min_and_max_evaluate_each_argument_once)
+{
+	int rising = 5;
+	int falling = 9;
+
+	assert_int_equal(OP_MIN(rising++, falling--), 5);
+	assert_int_equal(OP_MAX(0, OP_MAX(rising++, falling--)), 8);
+	assert_int_equal(rising, 7);
+	assert_int_equal(falling, 7);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(sorting_by_key_agrees_with_qsort),
 		cmocka_unit_test(a_second_cleanup_releases_nothing),
+		cmocka_unit_test(min_and_max_evaluate_each_argument_once),
 		cmocka_unit_test(map_matches_an_array),
 		cmocka_unit_test(intern_gives_dense_ids_and_stable_copies),
 		cmocka_unit_test(ranges_match_an_array),
