@@ -1,10 +1,12 @@
 #include "libop/hotspot/attach.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <poll.h>
 #include <signal.h>
 #include <stdio.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/un.h>
@@ -37,13 +39,23 @@ static int try_connect(const struct op_attach_target *target)
 	return op_take_fd(&fd);
 }
 
-static struct op_error *signal_and_connect(const struct op_attach_target *target, int *fd)
+// A JVM that listens already answers the signal by printing its threads. So of several recordings,
+// only the one that holds the lock on the trigger sends it, after one more look.
+static struct op_error *signal_and_connect(const struct op_attach_target *target,
+					   const char *trigger, int *fd)
 {
+	op_auto_close int lock = open(trigger, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	uint64_t deadline = op_now() + LISTEN_SECONDS * OP_SECOND;
 
-	if (syscall(SYS_pidfd_send_signal, target->pidfd, SIGQUIT, NULL, 0))
-		return op_error_sys(errno, "cannot signal it");
-	while ((*fd = try_connect(target)) < 0) {
+	for (bool signalled = false;;) {
+		bool our_turn =
+			!signalled && (!flock(lock, LOCK_EX | LOCK_NB) || errno != EWOULDBLOCK);
+
+		if ((*fd = try_connect(target)) >= 0)
+			return NULL;
+		if (our_turn && syscall(SYS_pidfd_send_signal, target->pidfd, SIGQUIT, NULL, 0))
+			return op_error_sys(errno, "cannot signal it");
+		signalled |= our_turn;
 		if (poll(&(struct pollfd){ .fd = target->pidfd, .events = POLLIN }, 1, POLL_MS) > 0)
 			return op_error_new("it has exited");
 		if (op_now() > deadline)
@@ -51,7 +63,6 @@ static struct op_error *signal_and_connect(const struct op_attach_target *target
 					    "/tmp/.java_pid%u was deleted, which needs a restart",
 					    LISTEN_SECONDS, target->inner_pid);
 	}
-	return NULL;
 }
 
 // Without a file of its own user's by this name, the JVM would print its threads instead.
@@ -70,7 +81,7 @@ static struct op_error *start_listener(const struct op_attach_target *target, in
 		lstat(trigger, &status) || !S_ISREG(status.st_mode) ||
 				status.st_uid != target->uid ?
 			op_error_new("its /tmp/%s is not its user's file; remove that", trigger) :
-			signal_and_connect(target, fd);
+			signal_and_connect(target, trigger, fd);
 	if (created)
 		unlink(trigger);
 	return error;

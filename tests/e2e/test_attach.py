@@ -1,6 +1,8 @@
 """operf --attach-agent, on JVMs that the tests start."""
+import fcntl
 import os
 import signal
+import time
 from pathlib import Path
 
 import pytest
@@ -144,6 +146,21 @@ def test_two_recordings_attach_at_once(shell, workloads, any_jdk):
         assert "not attaching" not in said or "another recording" in said
         assert shell.report(f"--session-dir={name}").samples(r"Busy\$Sum") > 0
     assert not agent_files(jvm.pid)
+    finish(jvm)
+
+
+def test_no_second_signal_while_another_recording_starts_the_listener(shell, workloads, any_jdk):
+    jvm = start_jvm(shell, workloads, any_jdk)
+    trigger = Path(f"/tmp/.attach_pid{jvm.pid}")
+    with trigger.open("w") as held:
+        try:
+            fcntl.flock(held, fcntl.LOCK_EX)
+            recorder = shell.start("operf", "--attach-agent", "--duration=300ms", "-p", jvm.pid)
+            time.sleep(0.5)  # long enough for a recorder that does not wait to signal first
+            jvm.signal(signal.SIGQUIT)
+            assert "not attaching" not in recorder.wait().stderr
+        finally:
+            trigger.unlink()
     finish(jvm)
 
 
