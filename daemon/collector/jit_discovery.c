@@ -188,6 +188,12 @@ static bool see_place(pid_t witness, struct op_log_place *place)
 	return true;
 }
 
+// The inner tgid of a child that went unseen, or 0: in another pid namespace it cannot be guessed.
+static uint32_t guess_inner_tgid(const struct op_process *child, const struct op_log_place *parents)
+{
+	return parents->inner_tgid && parents->inner_tgid == child->parent ? child->id.tgid : 0;
+}
+
 static bool find_place(struct op_process *process)
 {
 	struct op_log_place *place = &process->log_place;
@@ -197,20 +203,23 @@ static bool find_place(struct op_process *process)
 	// It went unseen. Its parent probably has the same user and root.
 	if (!see_place((pid_t)process->parent, place))
 		return false;
-	place->inner_tgid = place->inner_tgid == process->parent ? process->id.tgid : 0;
+	place->inner_tgid = guess_inner_tgid(process, place);
 	return place->inner_tgid;
 }
 
 void op_jit_inherit_place(struct op_process *child, const struct op_process *parent)
 {
-	const struct op_log_place *place = &parent->log_place;
+	struct op_log_place place = parent->log_place;
 
-	// In another pid namespace, the child's own pid cannot be guessed.
-	if (!place->inner_tgid || place->inner_tgid != parent->id.tgid)
+	place.inner_tgid = guess_inner_tgid(child, &place);
+	if (!place.inner_tgid)
 		return;
-	int tmp = place->tmp < 0 ? -1 : fcntl(place->tmp, F_DUPFD_CLOEXEC, 0);
-	if (tmp >= 0 || place->tmp < 0)
-		child->log_place = (struct op_log_place){ child->id.tgid, place->user, tmp };
+	if (place.tmp >= 0) {
+		place.tmp = fcntl(place.tmp, F_DUPFD_CLOEXEC, 0);
+		if (place.tmp < 0)
+			return;
+	}
+	child->log_place = place;
 }
 
 // Anyone can put a file at such a place, so its owner must be known to be right.

@@ -7,6 +7,7 @@
 #define OP_MICROSECOND UINT64_C(1000)
 #define OP_MILLISECOND UINT64_C(1000000)
 #define OP_SECOND UINT64_C(1000000000)
+#define OP_FILE_TIME_LAG (10 * OP_MILLISECOND) // how far a file's time may be behind the clock
 
 static inline uint64_t op_from_timespec(struct timespec time)
 {
@@ -34,6 +35,16 @@ static inline uint64_t op_now(void)
 static inline uint64_t op_wall_clock(void)
 {
 	return op_clock_read(CLOCK_REALTIME);
+}
+
+// A wall-clock time on CLOCK_MONOTONIC, kept between boot and now.
+static inline uint64_t op_from_wall_clock(uint64_t time)
+{
+	uint64_t wall = op_wall_clock();
+	uint64_t now = op_now();
+	uint64_t age = time < wall ? wall - time : 0;
+
+	return age < now ? now - age : 0;
 }
 
 // A signal may end the sleep early.

@@ -21,8 +21,8 @@ enum {
 	FILE_NAME_LIMIT = 4096,
 	FILE_LIMIT = 1 << 16,
 };
-// File times lag the clock by up to this, and a reuse that is placed so well counts as certain.
-#define PRECISION (10 * OP_MILLISECOND)
+// A reuse that is placed as well as a file's time allows counts as certain.
+#define PRECISION OP_FILE_TIME_LAG
 
 struct load {
 	uint64_t time;
@@ -114,16 +114,10 @@ static struct op_error *read_header(struct opdump_reader *reader, uint64_t *size
 	return NULL;
 }
 
-// A wall-clock time on CLOCK_MONOTONIC, kept between boot and now.
+// Never 0, which means no time. A second so large that it could overflow counts as now.
 static uint64_t to_monotonic(uint64_t second, uint64_t nanoseconds)
 {
-	uint64_t wall = op_wall_clock();
-	uint64_t now = op_now();
-
-	if (second > wall / OP_SECOND)
-		return now;
-	uint64_t age = wall - OP_MIN(second * OP_SECOND + nanoseconds, wall);
-	return now - OP_MIN(age, now - 1);
+	return op_from_wall_clock(OP_MIN(second, UINT32_MAX) * OP_SECOND + nanoseconds) ?: 1;
 }
 
 static void note_damage(struct opdump_reader *reader)

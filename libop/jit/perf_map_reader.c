@@ -12,7 +12,6 @@
 enum { GLANCE = 512, MARK_SIZE = 256 };
 // Nothing is kept for a line but its cookie: its offset, a hash of its name, and one flag.
 enum { DOUBTED = 1, HASH_MASK = (1 << 22) - 2, OFFSET_SHIFT = 22 };
-#define FILE_TIME_LAG (10 * OP_MILLISECOND)
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 // Shared with the readers of forked children.
@@ -149,14 +148,9 @@ static uint64_t mark_before(const struct perf_map *map, uint64_t end)
 	return op_hash(bytes, OP_MAX(got, 0));
 }
 
-// On CLOCK_MONOTONIC, between boot and now.
 static uint64_t time_written(const struct stat *status)
 {
-	uint64_t wall = op_wall_clock();
-	uint64_t now = op_now();
-	uint64_t age = wall - OP_MIN(op_from_timespec(status->st_mtim), wall);
-
-	return now - OP_MIN(age, now);
+	return op_from_wall_clock(op_from_timespec(status->st_mtim));
 }
 
 // Begins a new span. False if the file has not changed.
@@ -301,7 +295,7 @@ static struct op_code_source *perf_map_inherit(struct op_code_source *source, ui
 	if (!source->inherited && !fstat(parent->file->fd, &status)) {
 		span.start = mark_before(parent, span.end) == parent->mark ? span.start : 0;
 		span.end = OP_MIN((uint64_t)status.st_size, OP_PERF_MAP_SIZE_LIMIT);
-		past_fork = time_written(&status) + FILE_TIME_LAG > time;
+		past_fork = time_written(&status) + OP_FILE_TIME_LAG > time;
 	}
 	*child = (struct perf_map){ .source = *source,
 				    .file = parent->file,
@@ -373,7 +367,7 @@ struct op_code_source *op_perf_map_open(int fd, const char *name, uint64_t start
 	*map->file = (struct map_file){ .users = 1, .fd = fd, .name = op_strdup(name) };
 	map->looked = started;
 	// Some runtimes append to whatever has their map's name.
-	if (!fstat(fd, &status) && time_written(&status) + FILE_TIME_LAG < started)
+	if (!fstat(fd, &status) && time_written(&status) + OP_FILE_TIME_LAG < started)
 		map->first = OP_MIN((uint64_t)status.st_size, OP_PERF_MAP_SIZE_LIMIT);
 	map->offset = map->span.end = map->first;
 	map->mark = mark_before(map, map->first);
